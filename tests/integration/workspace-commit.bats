@@ -16,19 +16,20 @@ setup_file() {
 	install -m 644 "$BATS_TEST_DIRNAME/lib/shuffle.py" "$BATS_FILE_TMPDIR"
 }
 
+# same_as_direct [OPTION...]
 same_as_direct() {
-	local seed cap
-	for seed in ${RUNA_TEST_SEEDS:-1 2 3 4}; do
+	local seed seeds='1 3'
+	if (($#)); then seeds='2 4'; fi
+	for seed in ${RUNA_TEST_SEEDS:-$seeds}; do
 		echo "seed $seed"
-		WS=$MINE/held$seed cap=()
-		if ((seed % 2 == 0)) && can_cap; then cap=(--disk 32M); fi
+		WS=$MINE/held$seed
 		mkdir "$WS"
 		(cd "$WS" && /usr/bin/python3 -IS "$BATS_FILE_TMPDIR/shuffle.py" "$seed" 80 --only-add >/dev/null)
 		cp -a "$WS" "direct$seed"
 		own_files
 
 		direct=$(shuffle "$seed" 120 --workspace "direct$seed")
-		assert_equal "$(shuffle "$seed" 120 --workspace "$WS" --cow --name job "${cap[@]}")" "$direct"
+		assert_equal "$(shuffle "$seed" 120 --workspace "$WS" --cow --name job "$@")" "$direct"
 		call commit job
 		assert_tree "$(snapshot "direct$seed")"
 	done
@@ -36,6 +37,14 @@ same_as_direct() {
 
 @test "random operations and a commit give the tree that the same operations give directly" {
 	as_each_caller same_as_direct
+}
+
+@test "random operations and a commit give the same tree with --disk, as root" {
+	with_disk_as root same_as_direct --disk 32M
+}
+
+@test "random operations and a commit give the same tree with --disk, as a user" {
+	with_disk_as user same_as_direct --disk 32M
 }
 
 conflicts() {
@@ -118,18 +127,24 @@ open("bottom", "w").close()'
 }
 
 host_socket() {
-	cap=()
-	if can_cap; then cap=(--disk 8M); fi
 	/usr/bin/python3 -ISc 'import socket
 for name in "kept", "gone": socket.socket(socket.AF_UNIX).bind("ws/" + name)'
 	own_files
-	held job "${cap[@]}" -c 'chmod 700 kept; rm gone'
+	held job "$@" -c 'chmod 700 kept; rm gone'
 	call commit job
 	[[ -S $WS/kept && ! -e $WS/gone ]]
 }
 
 @test "a socket of the host's is not removed by a chmod" {
 	as_each_caller host_socket
+}
+
+@test "a socket of the host's is not removed by a chmod with --disk, as root" {
+	with_disk_as root host_socket --disk 8M
+}
+
+@test "a socket of the host's is not removed by a chmod with --disk, as a user" {
+	with_disk_as user host_socket --disk 8M
 }
 
 @test "what is planted in the store reaches neither uploads nor the workspace as a device or a capability" {
@@ -253,9 +268,7 @@ killed_commit() {
 }
 
 outlives_state() {
-	cap=()
-	if can_cap; then cap=(--disk 8M); fi
-	held job "${cap[@]}" -c 'echo new >file'
+	held job "$@" -c 'echo new >file'
 	run call state job
 	assert_output --partial '"stopped"'
 	if [[ $CALLER == root ]]; then mv "$STATE_ROOT" lost; else mv "$USER_STATE_ROOT" lost; fi
@@ -275,4 +288,12 @@ outlives_state() {
 
 @test "changes outlive the state root, as at a reboot" {
 	as_each_caller outlives_state
+}
+
+@test "changes outlive the state root with --disk, as root" {
+	with_disk_as root outlives_state --disk 8M
+}
+
+@test "changes outlive the state root with --disk, as a user" {
+	with_disk_as user outlives_state --disk 8M
 }

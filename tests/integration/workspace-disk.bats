@@ -16,7 +16,6 @@ assert_within_cap() {
 }
 
 million_files() {
-	can_cap || return 0
 	run capped -c 'i=0; while [ $i -lt 1000000 ]; do : >f$i; i=$((i + 1)); done'
 	assert_error 'No space left on device'
 	assert_report '"layer":"disk","what":"512 files"'
@@ -24,12 +23,15 @@ million_files() {
 	((${#files[@]} >= 500 && ${#files[@]} <= 550)) || fail "it made ${#files[@]} files"
 }
 
-@test "a million empty files stop at the cap" {
-	as_each_caller million_files
+@test "a million empty files stop at the cap, as root" {
+	with_disk_as root million_files
+}
+
+@test "a million empty files stop at the cap, as a user" {
+	with_disk_as user million_files
 }
 
 sparse_and_linked() {
-	can_cap || return 0
 	capped -c 'truncate -s 1G sparse && echo end >>sparse && echo start | dd of=sparse conv=notrunc status=none
 		head -c 5M /dev/urandom >file && for i in 1 2 3 4 5; do ln file link$i; done'
 	assert_report '"denials":[]'
@@ -38,8 +40,12 @@ sparse_and_linked() {
 	assert_within_cap
 }
 
-@test "holes and hard links count once, and are kept" {
-	as_each_caller sparse_and_linked
+@test "holes and hard links count once, and are kept, as root" {
+	with_disk_as root sparse_and_linked
+}
+
+@test "holes and hard links count once, and are kept, as a user" {
+	with_disk_as user sparse_and_linked
 }
 
 keeper_has_noticed() {
@@ -48,17 +54,19 @@ keeper_has_noticed() {
 }
 
 removed_afterwards() {
-	can_cap || return 0
 	wait_until keeper_has_noticed | capped -c 'head -c 9M /dev/zero >large; cat; rm large'
 	assert_report '"layer":"disk","what":"8M"'
 }
 
-@test "the report names the cap though the command made room again" {
-	as_each_caller removed_afterwards
+@test "the report names the cap though the command made room again, as root" {
+	with_disk_as root removed_afterwards
+}
+
+@test "the report names the cap though the command made room again, as a user" {
+	with_disk_as user removed_afterwards
 }
 
 lasting() {
-	can_cap || return 0
 	echo old >"$WS/gone"
 	own_files
 	call sandbox --workspace "$WS" --disk 8M --name job --detach
@@ -80,12 +88,15 @@ lasting() {
 	assert_equal "$(losetup --list --noheadings --output BACK-FILE | grep -F "$RUNA_STORE" || :)" ''
 }
 
-@test "a lasting sandbox's changes are applied when it is deleted" {
-	as_each_caller lasting
+@test "a lasting sandbox's changes are applied when it is deleted, as root" {
+	with_disk_as root lasting
+}
+
+@test "a lasting sandbox's changes are applied when it is deleted, as a user" {
+	with_disk_as user lasting
 }
 
 kept_after_conflict() {
-	can_cap || return 0
 	call sandbox --workspace "$WS" --disk 8M --name job --detach
 	call exec job sh -c 'echo sandbox >both'
 	outside sh -c 'echo host >ws/both'
@@ -98,8 +109,12 @@ kept_after_conflict() {
 	assert_nothing_held
 }
 
-@test "changes that cannot be applied are kept" {
-	as_each_caller kept_after_conflict
+@test "changes that cannot be applied are kept, as root" {
+	with_disk_as root kept_after_conflict
+}
+
+@test "changes that cannot be applied are kept, as a user" {
+	with_disk_as user kept_after_conflict
 }
 
 @test "after a commit that failed, delete discards the changes as the error says" {
@@ -122,7 +137,6 @@ job_has_stopped() {
 }
 
 killed_runa() {
-	can_cap || return 0
 	root=$STATE_ROOT
 	if [[ $CALLER == user ]]; then root=$USER_STATE_ROOT; fi
 	outside sh -c 'echo $$ >pid; exec "$@" >out' sh "$RUNA" --root "$root" sandbox --workspace "$WS" --disk 8M --name job \
@@ -136,8 +150,12 @@ killed_runa() {
 	assert_nothing_held
 }
 
-@test "the changes outlive a runa that is killed" {
-	as_each_caller killed_runa
+@test "the changes outlive a runa that is killed, as root" {
+	with_disk_as root killed_runa
+}
+
+@test "the changes outlive a runa that is killed, as a user" {
+	with_disk_as user killed_runa
 }
 
 @test "a write that ext4 refuses with room left is reported" {
@@ -146,14 +164,15 @@ killed_runa() {
 	assert_report '"layer":"disk","what":"8M"'
 }
 
-@test "directories, which cost a tmpfs nothing, do not take the workspace past the cap" {
-	delegate_cgroup
-	be_caller user
-	can_cap || skip "the kernel's tmpfs has no extended attributes"
+many_directories() {
 	run capped --name job -c 'mkdir $(seq 400); head -c 9M /dev/zero >large'
 	assert_failure 125
 	assert_output --partial 'would take more than the 8M of --disk'
 	assert_within_cap
+}
+
+@test "directories, which cost a tmpfs nothing, do not take the workspace past the cap" {
+	with_disk_as user many_directories
 }
 
 @test "flags that cannot work are refused, and leave nothing" {

@@ -65,11 +65,6 @@ empty_and_discard() {
 
 one_large_file() {
 	run sandbox --workspace "$WS" --disk 4M -c 'head -c 8M /dev/zero >large'
-	if ! can_cap; then
-		assert_error 'without root, --disk needs Linux 6.6'
-		assert_nothing_held
-		return
-	fi
 	assert_error 'No space left on device'
 	assert_report '"layer":"disk","what":"4M"'
 	size=$(stat -c %s "$WS/large")
@@ -79,6 +74,19 @@ one_large_file() {
 	sandbox --workspace "$WS" -c 'head -c 8M /dev/zero >large'
 }
 
-@test "one large file stops at --disk, and what fitted is applied" {
-	as_each_caller one_large_file
+@test "one large file stops at --disk, and what fitted is applied, as root" {
+	with_disk_as root one_large_file
+}
+
+@test "one large file stops at --disk, and what fitted is applied, as a user" {
+	with_disk_as user one_large_file
+}
+
+@test "before Linux 6.6, a user's --disk is refused" {
+	delegate_cgroup
+	be_caller user
+	if can_cap; then skip 'needs a kernel before 6.6'; fi
+	run sandbox --workspace "$WS" --disk 4M -c true
+	assert_error 'without root, --disk needs Linux 6.6'
+	assert_nothing_held
 }

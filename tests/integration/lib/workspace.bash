@@ -40,3 +40,11 @@ assert_nothing_held() {
 can_cap() {
 	[[ $CALLER == root ]] || _has_kernel 6.6
 }
+
+# with_disk_as root|user FUNCTION [ARG...]: calls it as that caller, or skips the test if the caller cannot use --disk.
+with_disk_as() {
+	if [[ $1 == user ]]; then delegate_cgroup; fi
+	be_caller "$1"
+	can_cap || skip 'without root, --disk needs Linux 6.6'
+	"${@:2}"
+}
