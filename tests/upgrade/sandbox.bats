@@ -1,0 +1,105 @@
+#!/usr/bin/env bats
+# Sandboxes of the release that are running at the upgrade.
+
+load lib
+
+lasting() {
+	local cgroup
+	echo old | tee "$WS/gone" >"$WS/edited"
+	own_files
+	call sandbox --name job --detach --audit --timeout 1h --workspace "$WS" --disk 8M --env KEPT=yes \
+		--ro "$PROBE:/probe" --allow-host "site.test:$OUTSIDE_PORT" --allow-address "$OUTSIDE_ADDRESS"
+	note_helpers runa runa-{supervisor,guard,relay,lookup}
+	call exec job sh -c 'rm gone; echo before >edited; echo scratch >/tmp/file; touch /usr/early || :'
+	cgroup=$(cgroup_of "$(call state job | jq .pid)")
+	[[ -d $cgroup ]]
+	remember_container call job
+	remember values call diff --format json job
+
+	upgrade
+	assert_same_answers
+	run call exec --report "$REPORT" job bash -c "echo \$KEPT; cat /tmp/file - </dev/tcp/site.test/$OUTSIDE_PORT
+		echo after >>edited; /probe syscall unshare 0; touch /usr/late; : </dev/tcp/other.test/$OUTSIDE_PORT"
+	assert_equal "${lines[*]:0:3}" 'yes scratch reached'
+	assert_report '"what":"unshare"' '"what":"write /usr/late"' '"what":"other.test"'
+	wait_for_log call job '"write /usr/early"' '"unshare"' '"write /usr/late"' '"other.test"'
+
+	run call exec --timeout 1s --report "$REPORT" job sleep 1000
+	assert_failure 124
+	assert_report '"reason":"timeout"'
+	run call exec --report "$REPORT" job sh -c 'head -c 9M /dev/zero >large'
+	assert_error 'No space left on device'
+	assert_report '"layer":"disk","what":"8M"'
+	call exec job sh -c 'rm large; echo new >added'
+
+	call update --pids-limit 77 job
+	assert_json '.controls[] | select(.control == "limits") | .found | contains("77 tasks")' "$(call verify --format json job)"
+	assert_equal "$(cat "$WS"/*)" $'old\nold'
+	assert_old_helpers
+
+	call delete --force job
+	assert_equal "$(cd "$WS" && grep -r '' | sort | xargs)" 'added:new edited:after edited:before'
+	[[ ! -e $cgroup ]]
+	assert_all_gone
+}
+
+@test "a lasting sandbox with the audit, a host and --disk is read, entered, updated and applied" {
+	require_disk
+	serve_site
+	for_each_caller lasting
+}
+
+lasting_held() {
+	call sandbox --name job --detach --workspace "$WS" --cow "${CAP[@]}"
+	call exec job sh -c 'echo before >file'
+
+	upgrade
+	call exec job sh -c 'echo after >>file'
+	run call commit job
+	assert_error 'still running'
+	call kill job KILL
+	wait_until has_stopped
+	[[ ! -e $WS/file ]]
+	call commit job
+	assert_equal "$(<"$WS/file")" $'before\nafter'
+	rm "$WS/file"
+	assert_all_gone
+}
+
+has_stopped() {
+	[[ $(call state job | jq -r .status) == stopped ]]
+}
+
+@test "a lasting sandbox with --cow is stopped and committed" {
+	CAP=()
+	for_each_caller lasting_held
+}
+
+@test "so is one with --cow and --disk, whose old keeper saves the changes" {
+	require_disk
+	CAP=(--disk 8M)
+	for_each_caller lasting_held
+}
+
+foreground() {
+	mkdir signals
+	own_files
+	background sandbox --workspace "$WS" --disk 8M --rw signals:/signals \
+		-c 'echo kept >file; touch /signals/up; until [ -e /signals/go ]; do sleep 0.1; done; exit 7'
+	wait_until test -e signals/up
+	note_helpers runa
+
+	upgrade
+	call sandbox true # it clears away what it takes for the remains of dead sandboxes
+	assert_old_helpers
+	touch signals/go
+	wait "$BACKGROUND_PID" || :
+	assert_report '"reason":"exited","exitCode":7'
+	assert_equal "$(<"$WS/file")" kept
+	assert_all_gone
+}
+
+@test "a foreground sandbox runs to its end beside new ones" {
+	require_disk
+	for_each_caller foreground
+}
