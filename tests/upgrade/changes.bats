@@ -26,7 +26,7 @@ hold_changes() {
 }
 
 applied() {
-	hold_changes "${CAP[@]}"
+	hold_changes "$@"
 	remember values call diff --format json job
 	remember values call state job
 
@@ -42,7 +42,7 @@ applied() {
 
 # A reboot empties the state root, and leaves the store.
 after_reboot() {
-	hold_changes "${CAP[@]}"
+	hold_changes "$@"
 	remember values call diff --format json job
 	mv "$(state_root)" "$MINE/before-reboot"
 
@@ -54,7 +54,7 @@ after_reboot() {
 }
 
 in_conflict() {
-	hold_changes "${CAP[@]}"
+	hold_changes "$@"
 	outside sh -c "echo host >'$WS/dir/edited'"
 	BEFORE=$(snapshot)
 
@@ -73,19 +73,20 @@ each_way() {
 	for way in applied after_reboot in_conflict; do
 		echo "-- $way"
 		install_release
-		"$way"
+		"$way" "$@"
 	done
 }
 
 @test "--cow changes are listed and applied, also after a reboot, or refused and discarded" {
-	CAP=()
 	for_each_caller each_way
 }
 
-@test "so are those of --cow with --disk" {
-	require_disk
-	CAP=(--disk 8M)
-	for_each_caller each_way
+@test "so are those of --cow with --disk, as root" {
+	with_disk_as root each_way --disk 8M
+}
+
+@test "so are those of --cow with --disk, as a user" {
+	with_disk_as user each_way --disk 8M
 }
 
 # killed_commit CALL N: the caller's commit is killed at its Nth such system call.
@@ -98,10 +99,11 @@ killed_commit() {
 # While it copies, at its first and at a later rename, and while it clears up.
 interrupted() {
 	local point
+	require program:strace
 	for point in 'sendfile 2' 'renameat2 1' 'renameat2 4' 'unlinkat 1'; do
 		echo "-- killed at $point"
 		install_release
-		hold_changes "${CAP[@]}"
+		hold_changes "$@"
 		killed_commit "${point% *}" "${point#* }"
 		[[ $(snapshot) != "$BEFORE" && $(snapshot) != "$EXPECTED" ]]
 
@@ -113,14 +115,13 @@ interrupted() {
 }
 
 @test "a commit that the release began is finished" {
-	require program:strace
-	CAP=()
 	for_each_caller interrupted
 }
 
-@test "so is one with --disk" {
-	require program:strace
-	require_disk
-	CAP=(--disk 8M)
-	for_each_caller interrupted
+@test "so is one with --disk, as root" {
+	with_disk_as root interrupted --disk 8M
+}
+
+@test "so is one with --disk, as a user" {
+	with_disk_as user interrupted --disk 8M
 }

@@ -65,11 +65,6 @@ _from_release() {
 	"$_SCENARIO"
 }
 
-# require_disk: both callers can use --disk.
-require_disk() {
-	require kernel:6.6 program:mke2fs
-}
-
 # processes_of BINARY [NAME]: prints the pids that run it, under that process name.
 processes_of() {
 	local process name

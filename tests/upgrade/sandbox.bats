@@ -5,6 +5,7 @@ load lib
 
 lasting() {
 	local cgroup
+	serve_site
 	echo old | tee "$WS/gone" >"$WS/edited"
 	own_files
 	call sandbox --name job --detach --audit --timeout 1h --workspace "$WS" --disk 8M --env KEPT=yes \
@@ -43,18 +44,23 @@ lasting() {
 	assert_all_gone
 }
 
-@test "a lasting sandbox with the audit, a host and --disk is read, entered, updated and applied" {
-	require_disk
-	serve_site
-	for_each_caller lasting
+@test "a lasting sandbox with the audit, a host and --disk is read, entered, updated and applied, as root" {
+	with_disk_as root lasting
 }
 
+@test "a lasting sandbox with the audit, a host and --disk is read, entered, updated and applied, as a user" {
+	with_disk_as user lasting
+}
+
+# lasting_held [--disk SIZE]: only with that is there a helper, the keeper.
 lasting_held() {
-	call sandbox --name job --detach --workspace "$WS" --cow "${CAP[@]}"
+	call sandbox --name job --detach --workspace "$WS" --cow "$@"
 	call exec job sh -c 'echo before >file'
+	if (($#)); then note_helpers runa; fi
 
 	upgrade
 	call exec job sh -c 'echo after >>file'
+	if (($#)); then assert_old_helpers; fi
 	run call commit job
 	assert_error 'still running'
 	call kill job KILL
@@ -62,7 +68,6 @@ lasting_held() {
 	[[ ! -e $WS/file ]]
 	call commit job
 	assert_equal "$(<"$WS/file")" $'before\nafter'
-	rm "$WS/file"
 	assert_all_gone
 }
 
@@ -71,14 +76,15 @@ has_stopped() {
 }
 
 @test "a lasting sandbox with --cow is stopped and committed" {
-	CAP=()
 	for_each_caller lasting_held
 }
 
-@test "so is one with --cow and --disk, whose old keeper saves the changes" {
-	require_disk
-	CAP=(--disk 8M)
-	for_each_caller lasting_held
+@test "a lasting sandbox with --cow and --disk is stopped and committed, as root" {
+	with_disk_as root lasting_held --disk 8M
+}
+
+@test "a lasting sandbox with --cow and --disk is stopped and committed, as a user" {
+	with_disk_as user lasting_held --disk 8M
 }
 
 foreground() {
@@ -99,7 +105,10 @@ foreground() {
 	assert_all_gone
 }
 
-@test "a foreground sandbox runs to its end beside new ones" {
-	require_disk
-	for_each_caller foreground
+@test "a foreground sandbox with --disk runs to its end beside new ones, as root" {
+	with_disk_as root foreground
+}
+
+@test "a foreground sandbox with --disk runs to its end beside new ones, as a user" {
+	with_disk_as user foreground
 }
