@@ -3,7 +3,8 @@ LINT_TREE = $(shell find $(wildcard src libocispec tests contrib .ci configure) 
 LINT_FILES := $(if $(filter lint lint-%,$(MAKECMDGOALS)),$(or $(FILES),$(LINT_TREE)))
 LINT_C = $(filter %.c,$(LINT_FILES))
 LINT_FORMAT = $(filter %.c %.h,$(LINT_FILES))
-LINT_PYTHON = $(filter-out tests/%,$(filter %.py,$(LINT_FILES)))
+LINT_PYTHON := $(sort $(filter %.py,$(LINT_FILES)) $(shell grep -slE '^.!.*\bpython3$$' $(LINT_FILES) /dev/null))
+LINT_TYPED = $(filter-out tests/%,$(LINT_PYTHON))
 LINT_SHELL := $(sort $(filter %.bats %.bash %.sh,$(LINT_FILES)) \
 	$(shell grep -slE '^.(!.*\b(ba)?sh\b| shellcheck shell=)' $(filter-out %.c %.h %.md,$(LINT_FILES)) /dev/null))
 # How many states the analyser explores in a function. Its own default, 225000, takes ten times as long.
@@ -20,7 +21,8 @@ lint-format:
 	@$(if $(LINT_FORMAT),clang-format --dry-run --Werror $(LINT_FORMAT))
 
 lint-python:
-	@$(if $(LINT_PYTHON),mypy --strict --no-error-summary --cache-dir=build/mypy $(LINT_PYTHON))
+	@$(if $(LINT_PYTHON),pyflakes3 $(LINT_PYTHON))
+	@$(if $(LINT_TYPED),mypy --strict --no-error-summary --cache-dir=build/mypy $(LINT_TYPED))
 
 lint-shell/%:
 	@shellcheck $*
