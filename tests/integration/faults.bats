@@ -5,6 +5,14 @@
 BATS_TEST_TIMEOUT=900
 load lib/helpers
 
+# The seed follows the commit or, without git, the binary.
+setup_file() {
+	local digest
+	digest=$(git -C "$BATS_TEST_DIRNAME" rev-parse --verify HEAD 2>/dev/null) || digest=$(sha256sum <"$RUNA")
+	export RUNA_TEST_FAULT_SEED=${RUNA_TEST_FAULT_SEED:-$((16#${digest:0:7}))}
+	echo "# faults: RUNA_TEST_FAULT_SEED=$RUNA_TEST_FAULT_SEED RUNA_TEST_FAULT_STRIDE=${RUNA_TEST_FAULT_STRIDE:-1}" >&3
+}
+
 setup() {
 	setup_test
 	require x86_64 program:python3

@@ -5,7 +5,7 @@ usage: faults.py fail|kill SCENARIO CLEANUP LEFTOVER_GLOB...
 The scenario prints `probe controls` from inside the container. A spoiled run must print the same as a clean
 one, or nothing, and may print "left" on stderr to say that a failed call did not clean up after itself. After
 CLEANUP, no glob may match more than before, and no process or mount may be left. With RUNA_TEST_FAULT_STRIDE=N,
-only every Nth call is spoiled.
+only every Nth call is spoiled, from an offset that the number RUNA_TEST_FAULT_SEED chooses.
 """
 
 import ctypes
@@ -24,6 +24,7 @@ PATIENCE = 30
 
 mode, scenario, cleanup, *globs = sys.argv[1:]
 stride = int(os.environ.get("RUNA_TEST_FAULT_STRIDE", "1"))
+first_call = 1 + int(os.environ["RUNA_TEST_FAULT_SEED"]) % stride
 
 
 def traces():
@@ -83,7 +84,7 @@ def main():
         sys.exit(f"the scenario does not work unspoiled:\n{expected}{errors}")
     runs = started = failures = 0
     for process in itertools.count(1):
-        for call in itertools.count(1, stride):
+        for call in itertools.count(first_call, stride):
             result = attempt(process, call)
             if result[0] in (NOT_REACHED, NO_SUCH_PROCESS):
                 break
@@ -95,7 +96,7 @@ def main():
                 before = traces()
         if result[0] == NO_SUCH_PROCESS:
             break
-    print(f"{runs} calls of {process - 1} processes spoiled; the workload still ran in {started}")
+    print(f"{runs} calls of {process - 1} processes spoiled, from call {first_call}; the workload still ran in {started}")
     sys.exit(failures > 0 or runs == started)
 
 
