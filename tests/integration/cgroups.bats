@@ -53,7 +53,7 @@ use_profile none
 }
 
 @test "a real-time period is applied, and a runtime that the parent cannot give is refused" {
-	[[ -e /sys/fs/cgroup/cpu/cpu.rt_period_us ]] || skip "needs real-time group scheduling"
+	has_realtime_groups || skip "needs real-time group scheduling"
 	set_resources '{cpu: {realtimePeriod: 500000, realtimeRuntime: 1000}}'
 	refused_create linux.resources.cpu.realtimeRuntime
 	set_resources '{cpu: {realtimePeriod: 500000}}'
@@ -78,7 +78,7 @@ use_profile none
 		unified: {"pids.max": "9", "memory.high": "64M", "memory.oom.group": "1"}}'
 	create_container
 	assert_cgroups hugetlb.2MB.max 4194304 hugetlb.2MB.rsvd.max 4194304 pids.max 9 memory.high 67108864 memory.oom.group 1
-	assert_cgroups io.bfq.weight "default 500" || assert_cgroups io.weight "default 4950"
+	assert_io_weight 500 4950
 }
 
 @test "what the host cannot apply is refused by name" {
@@ -130,8 +130,11 @@ use_profile none
 	assert_error "container's cgroup is not empty"
 	runa delete --force "$ID-second"
 	assert_status running
-	_has cgroupfs-driver || return 0
+}
 
+@test "a cgroup inside another container's is refused, and so is that of a stopped one" {
+	require cgroupfs-driver
+	start_container
 	edit_config '.linux.cgroupsPath += "/inner"'
 	capture runa create --bundle "$BUNDLE" "$ID-second"
 	assert_error "lies inside"

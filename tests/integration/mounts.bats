@@ -220,13 +220,16 @@ use_profile none
 	assert_error 'the mount point /absent is missing'
 }
 
-@test "a mount label without SELinux, and a mount namespace that is not new, are refused" {
-	if [[ ! -e /sys/fs/selinux/enforce ]]; then
-		edit_config '.linux.mountLabel = "system_u:object_r:container_file_t:s0"'
-		run_sh true
-		assert_error linux.mountLabel
-	fi
-	edit_config 'del(.linux.mountLabel, .linux.maskedPaths, .linux.readonlyPaths)
+@test "a mount label without SELinux is refused" {
+	if _has selinux; then skip 'needs a host without SELinux'; fi
+	edit_config '.linux.mountLabel = "system_u:object_r:container_file_t:s0"'
+	run_sh true
+	assert_error linux.mountLabel
+	assert_nothing_left
+}
+
+@test "a mount namespace that is not new is refused" {
+	edit_config 'del(.linux.maskedPaths, .linux.readonlyPaths)
 		| .linux.namespaces -= [{ type: "mount" }]'
 	run_sh true
 	assert_error 'mount namespace'

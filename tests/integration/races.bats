@@ -31,15 +31,18 @@ together() {
 }
 
 @test "of two creates with one cgroup, one wins and is not harmed" {
+	local wins=0 # a round may have no winner, but not every round
 	for _ in $(seq $ROUNDS); do
 		together "create a" "create b"
 		((first + second >= 1))
+		wins=$((wins + (first == 0 || second == 0)))
 		assert_output --partial cgroup
 		if ((first == 0)); then assert_status created a; fi
 		if ((second == 0)); then assert_status created b; fi
 		runa delete --force a
 		runa delete --force b
 	done
+	((wins > 0))
 	assert_nothing_left
 }
 

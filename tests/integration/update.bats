@@ -52,13 +52,23 @@ MIB=1048576
 	assert_json '.linux.resources | .memory.limit == 67108864 and .cpu.quota == 50000' "$(<"$STATE_ROOT/$ID/config.json")"
 }
 
-@test "flags that need more of the host work or are refused by name" {
+@test "flags that need more of the host work where it has that, and are refused by name elsewhere" {
 	use_profile none
 	create_container
 	run runa update --blkio-weight 500 "$ID"
-	if ((status)); then assert_error blockIO.weight; else grep -Eq '500|4950' "$(cgroup_dir blkio)"/*io*.weight; fi
+	if has_io_weight; then
+		assert_success
+		assert_io_weight 500 4950
+	else
+		assert_error blockIO.weight
+	fi
 	run runa update --cpu-rt-period 500000 --cpu-rt-runtime 0 "$ID"
-	if ((status)); then assert_error cpu.realtimePeriod; else assert_cgroups cpu.rt_period_us 500000; fi
+	if has_realtime_groups; then
+		assert_success
+		assert_cgroups cpu.rt_period_us 500000
+	else
+		assert_error cpu.realtimePeriod
+	fi
 	run runa update --l3-cache-schema L3:0=f --mem-bw-schema MB:0=20 "$ID"
 	assert_error "no linux.intelRdt"
 }

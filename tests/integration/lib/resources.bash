@@ -32,10 +32,41 @@ assert_memory() {
 	assert_v2 memory.max "$1" memory.swap.max "$2"
 }
 
-# assert_reservation BYTES: it is in force, or the last call warned that this kernel has dropped the feature.
+# assert_reservation BYTES: it is in force or, if this kernel has dropped the feature, the last call warned of that.
 assert_reservation() {
-	assert_v2 memory.low "$1" || return
-	assert_v1 memory.soft_limit_in_bytes "$1" 2>/dev/null || assert_output --partial "memory.reservation is ignored"
+	if ((CGROUP_VERSION == 2)); then
+		assert_cgroups memory.low "$1"
+	elif _keeps_soft_limits; then
+		assert_cgroups memory.soft_limit_in_bytes "$1"
+	else
+		assert_output --partial "memory.reservation is ignored"
+	fi
+}
+
+_keeps_soft_limits() {
+	local dir=/sys/fs/cgroup/memory$RUNA_TEST_CGROUP/$TEST_ID-soft
+	mkdir -p "$dir" && echo 1048576 >"$dir/memory.soft_limit_in_bytes" && (($(<"$dir/memory.soft_limit_in_bytes") == 1048576))
+}
+
+has_realtime_groups() {
+	[[ -e /sys/fs/cgroup/cpu/cpu.rt_period_us ]]
+}
+
+has_io_weight() {
+	compgen -G "$(cgroup_dir blkio "$RUNA_TEST_CGROUP")/*io*.weight" >/dev/null
+}
+
+# assert_io_weight WEIGHT SCALED: BFQ has the weight if the kernel has BFQ. Otherwise v2 has it on a scale of its own.
+assert_io_weight() {
+	local dir
+	dir=$(cgroup_dir blkio)
+	if [[ -e $dir/io.bfq.weight ]]; then
+		assert_cgroups io.bfq.weight "default $1"
+	elif [[ -e $dir/blkio.bfq.weight ]]; then
+		assert_cgroups blkio.bfq.weight "$1"
+	else
+		assert_v1 blkio.weight "$1" && assert_v2 io.weight "default $2"
+	fi
 }
 
 # assert_quota QUOTA|max PERIOD
