@@ -103,9 +103,9 @@ call() {
 	rm stdout stderr
 }
 
-# What is bound to differ: pids, times, and the padding that follows them.
+# What is bound to differ: pids, times, and the padding around them.
 mask() {
-	sed -E "s/\b$(<pid)\b/PID/g; s/[0-9-]{10}T[0-9:.]+Z/TIME/; /^(ID|$ID) /s/ +/ /g" "$@"
+	sed -E "s/[0-9-]{10}T[0-9:.]+Z/TIME/; s/\b$(<pid)\b/PID/g; s/^ +PID/PID/; /^(ID|$ID) /s/ +/ /g" "$@"
 }
 
 is_stopped() {

@@ -52,7 +52,7 @@ assert_report() {
 }
 
 # marked_processes: prints the processes that run `sleep $MARK`, in a sandbox or not.
-MARK=9$$
+printf -v MARK 9%07d $$ # of one length, so that no test's is the beginning of another's
 marked_processes() {
 	pgrep -af "^(/bin/)?sleep $MARK"
 }
