@@ -1,7 +1,8 @@
-# make test-guest [TESTS='exec hooks'] [FILTER=REGEX] [DRIVER=systemd] [SANITIZE=1]
+# make test-guest [TESTS='exec hooks'] [FILTER=REGEX] [DRIVER=systemd] [HEAVY=1] [SANITIZE=1]
 RUNA ?= $(BUILD)/runa
 
 test-guest: $(RUNA) build/probe
-	RUNA=$(abspath $(RUNA)) tests/guest/run $(if $(FILTER),--filter '$(FILTER)') $(DRIVER:%=--driver %) $(TESTS)
+	RUNA=$(abspath $(RUNA)) $(if $(HEAVY),RUNA_TEST_HEAVY=1) tests/guest/run \
+		$(if $(FILTER),--filter '$(FILTER)') $(DRIVER:%=--driver %) $(TESTS)
 
 .PHONY: test-guest

@@ -1,8 +1,7 @@
 #!/usr/bin/env bats
-# Denials in reports, on stderr and in the audit log. audit-kernel.bats has what runs in the guest too.
-# bats file_tags=host-only
+# Denials in reports, on stderr and in the audit log. audit-kernel.bats has what runs with both drivers.
 
-BATS_TEST_TIMEOUT=150
+BATS_TEST_TIMEOUT=180
 load lib/helpers
 load lib/audit
 
@@ -48,11 +47,11 @@ peak_kib() {
 		assert_output --partial '"reason":"seccomp"'
 		assert_denial seccomp mount 1
 
-		report --name limits --memory 32M --pids 8 --timeout 3s -c '/probe alloc 64; /probe fork 20; sleep 999'
+		report --name limits --memory 32M --pids 8 --timeout "$SHORT_TIMEOUT" -c '/probe alloc 64; /probe fork 20; sleep 999'
 		run call audit --format json limits
 		assert_denial memory 32M 1 --memory
 		assert_denial pids '8 tasks' '' --pids
-		assert_denial timeout 3s 1 --timeout
+		assert_denial timeout "$SHORT_TIMEOUT" 1 --timeout
 		assert_line --regexp '"type":"end".*"reason":"timeout"'
 	done
 }
@@ -227,14 +226,16 @@ peak_kib() {
 	kill -KILL "$OBSERVER" "$waiter"
 	wait_until process_is_gone "$OBSERVER"
 	wait_until process_is_gone "$waiter"
-	echo >"/proc/$PID/root/tmp/go"
+	runa exec "$ID" sh -c 'echo >/tmp/go'
 	wait_until file_contains "/proc/$PID/root/tmp/said" $'EPERM\nENOSYS'
 }
 
 @test "a million refused calls are counted in bounded memory, and a flood does not delay the timeout" {
+	local calls=1000000
+	if spares_heavy; then calls=20000; fi
 	edit_config '.annotations["io.runa.timeout"] = "1h"'
-	start_sh 'probe repeat 1000000 setns; sleep 999'
-	WAIT_SECONDS=120 wait_for_output '1000000 refused'
+	start_sh "probe repeat $calls setns; sleep 999"
+	WAIT_SECONDS=$BATS_TEST_TIMEOUT wait_for_output "$calls refused"
 	find_supervisor
 	find_observer "$SUPERVISOR"
 	# AddressSanitizer keeps what is freed.
@@ -243,16 +244,16 @@ peak_kib() {
 	fi
 	runa delete --force "$ID"
 	run runa audit --format json "$ID"
-	assert_denial seccomp setns 1000000
+	assert_denial seccomp setns "$calls"
 	(($(stat -c %s "$STATE_ROOT/@audit/$ID") < 32768))
 
 	# The guard, which acts a second late, cannot write the count of the flood.
-	edit_config '.annotations["io.runa.timeout"] = "2s"'
+	edit_config --arg time "$SHORT_TIMEOUT" '.annotations["io.runa.timeout"] = $time'
 	run_sh 'for i in 1 2 3; do probe repeat 1000000000 setns & done; wait'
 	assert_failure 137
 	run runa audit --format json "$ID"
 	assert_denial seccomp setns '[0-9]{2,}'
-	assert_denial timeout 2s 1
+	assert_denial timeout "$SHORT_TIMEOUT" 1
 }
 
 @test "a flood of different denials fills neither the report nor the log, and is counted" {

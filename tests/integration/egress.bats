@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Allowed hosts. Every server is started here, in a network namespace with no way out, and every name comes
 # from this file's own /etc/hosts or resolver. The rules for addresses are in tests/unit/test_egress.c.
-# bats file_tags=host-only
+# bats file_tags=host-tools
 
 BATS_TEST_TIMEOUT=180
 load lib/helpers
@@ -13,6 +13,7 @@ CLIENT=(/usr/bin/python3 /net/client.py)
 LOOPBACK=(--allow-address 127.0.0.1)
 # An address for documentation, which setup_file gives to this namespace's lo, where the servers listen.
 BARE=192.0.2.1
+TOOLS=(curl git)
 
 make_certificates() {
 	local new=(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2)
@@ -48,7 +49,7 @@ setup_file() {
 	ip address add "$BARE/32" dev lo
 	make_certificates 2>/dev/null
 	(make_site)
-	javac Fetch.java
+	spares_heavy || javac Fetch.java
 	cat >policy.json <<-JSON
 		{ "version": 1, "default": "net", "profiles": { "net": { "extends": "agent",
 		  "allowHosts": ["site.test", "site.test:7000", "*.pod.test:7000"], "allowAddresses": ["127.0.0.1"] } } }
@@ -93,7 +94,7 @@ net_podman() {
 
 assert_tools_served() {
 	local tool
-	for tool in curl pip git node java; do assert_line "$tool=served" || return; done
+	for tool in "${TOOLS[@]}"; do assert_line "$tool=served" || return; done
 }
 
 # relay_pid [ID]
@@ -109,18 +110,25 @@ have_ended() {
 }
 
 tools_in_sandbox() {
-	run net_sandbox --allow-host site.test "${LOOPBACK[@]}" sh /net/tools.sh
+	run net_sandbox --allow-host site.test "${LOOPBACK[@]}" sh /net/tools.sh "${TOOLS[@]}"
 	assert_tools_served
 	assert_json '[.denials[] | select(.layer == "network")] == []' "$(<"$REPORT")"
 	assert_no_sandbox_left
 }
 
-@test "curl, pip, git, Node and Java reach an allowed host from a sandbox" {
+@test "curl and git reach an allowed host from a sandbox" {
+	as_each_caller tools_in_sandbox
+}
+
+@test "pip, Node and Java reach an allowed host from a sandbox" {
+	heavy
+	TOOLS=(pip node java)
 	as_each_caller tools_in_sandbox
 }
 
 @test "they reach it from Podman, whose refusals are in the audit log" {
-	run net_podman --network host --cidfile id --annotation io.runa.audit=true "$IMAGE" sh -c "sh /net/tools.sh
+	spares_heavy || TOOLS+=(pip node java)
+	run net_podman --network host --cidfile id --annotation io.runa.audit=true "$IMAGE" sh -c "sh /net/tools.sh ${TOOLS[*]}
 		${CLIENT[*]} digest,other.test digest,site.test,7001 tls,site.test,other.test digest,$BARE
 		echo nameserver 127.0.0.1 >/etc/resolv.conf; report"
 	assert_tools_served

@@ -1,11 +1,10 @@
 #!/usr/bin/env bats
 # Ordinary tools work in a sandbox, and meet no denial.
-# bats file_tags=host-only
-
-load lib/helpers
-load lib/sandbox
+# bats file_tags=host-tools
 
 BATS_TEST_TIMEOUT=180
+load lib/helpers
+load lib/sandbox
 
 # works EXPECTED COMMAND: it prints that last, under agent for root and under strict for the user. Its input
 # is in the workspace as the file `source`.
@@ -24,9 +23,9 @@ works() {
 	done
 }
 
-@test "CPython: threads, asyncio, subprocesses, multiprocessing, TLS and a venv" {
+@test "CPython: threads, asyncio, subprocesses, multiprocessing and TLS" {
 	require program:python3
-	works 'runa 14 hello 6 True' '/usr/bin/python3 -m venv venv && venv/bin/pip --version && venv/bin/python source' <<'PY'
+	works 'runa 14 hello 6 True' '/usr/bin/python3 source' <<'PY'
 import asyncio, concurrent.futures, getpass, multiprocessing, os, ssl
 
 async def child():
@@ -39,7 +38,15 @@ with concurrent.futures.ThreadPoolExecutor(4) as threads, multiprocessing.Pool(2
 PY
 }
 
+@test "a venv gets pip, and runs Python" {
+	heavy
+	require program:python3
+	works /workspace/venv '/usr/bin/python3 -m venv venv && venv/bin/pip --version && venv/bin/python source' \
+		<<<'import sys; print(sys.prefix)'
+}
+
 @test "pandas writes and reads a workbook" {
+	heavy
 	require program:python3
 	works "{'a': 4, 'b': 2}" '/usr/bin/python3 source' <<'PY'
 import pandas
@@ -61,6 +68,7 @@ JS
 }
 
 @test "LibreOffice turns a document into a PDF" {
+	heavy
 	require program:soffice
 	works %PDF- 'cp source note.txt && soffice --headless --convert-to docx note.txt &&
 		soffice --headless --convert-to pdf note.docx && grep -qa /FontFile note.pdf && head -c 5 note.pdf' <<<'A note.'
@@ -82,6 +90,7 @@ C
 }
 
 @test "Java compiles and runs" {
+	heavy
 	require program:javac
 	works 'runa 4950 0' 'cp source Main.java && javac Main.java && java Main' <<'JAVA'
 public class Main {
@@ -113,10 +122,10 @@ print(urllib.request.urlopen(f"http://localhost:{server.server_port}/page").read
 @test "the example gives an agent a shell tool" {
 	require program:python3
 	be_caller root
-	PATH=${RUNA%/*}:$PATH PYTHONPATH=$BATS_TEST_DIRNAME/../../contrib/examples run python3 -Bc '
+	PATH=${RUNA%/*}:$PATH PYTHONPATH=$BATS_TEST_DIRNAME/../../contrib/examples run python3 -Buc '
 from shell_tool import shell
 print(shell("echo kept >file; cat file; exit 3", "ws"))
-print(shell("cat file; sleep 30", "ws", timeout="3s"))
+print(shell("cat file; sleep 30", "ws", timeout="'"$SHORT_TIMEOUT"'"))
 shell("true", "missing")'
 	assert_equal "${lines[*]:0:3}" 'kept [exited, exit code 3] kept'
 	assert_line --regexp '^\[timeout: .*--timeout\]$'

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The flags, exit codes, stdio and report of runa sandbox.
-# bats file_tags=host-only
 
 load lib/helpers
 load lib/sandbox

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # A container's wall-clock timeout, and the supervisor that keeps it.
-# bats file_tags=host-only
 
 load lib/helpers
 load lib/audit

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# bats file_tags=host-only
+# bats file_tags=host-tools
 
 load lib/helpers
 load lib/sandbox
@@ -177,6 +177,7 @@ for name in "kept", "gone": socket.socket(socket.AF_UNIX).bind("ws/" + name)'
 
 # The store and the workspace are in memory, where the many syncs of these commits cost nothing.
 in_memory() {
+	require kernel:6.3 # for an idmapped tmpfs
 	mount -t tmpfs -o "mode=755,$2" tmpfs "$1"
 	defer umount "$1"
 }

@@ -1,5 +1,4 @@
 #!/usr/bin/env bats
-# bats file_tags=host-only
 
 load lib/helpers
 load lib/sandbox

@@ -1,12 +1,20 @@
 #!/bin/sh
-# Five clients fetch from site.test, with no proxy setting. The test's files are at /net.
+# usage: tools.sh CLIENT...    each fetches from site.test, with no proxy setting. The test's files are at /net.
 export PATH=/usr/bin
 cd /tmp || exit
 url=https://site.test ca=/net/ca.pem
-echo "curl=$(curl -sS --cacert $ca $url/page)" &
-echo "java=$(java -Xmx64m -XX:TieredStopAtLevel=1 -cp /net Fetch $ca $url/page)" &
-echo "node=$(NODE_EXTRA_CA_CERTS=$ca node --no-warnings -e "fetch('$url/page').then(r => r.text()).then(console.log)")" &
-echo "git=$(GIT_SSL_CAINFO=$ca git clone -q $url/repo.git && cat repo/page)" &
-python3 -m pip install -q --isolated --disable-pip-version-check --cert $ca --index-url $url/simple --target lib page
-echo "pip=$(cd lib && python3 -c 'import page')"
-wait
+
+fetch() {
+	case $1 in
+	curl) curl -sS --cacert $ca $url/page ;;
+	java) java -Xmx64m -XX:TieredStopAtLevel=1 -cp /net Fetch $ca $url/page ;;
+	node) NODE_EXTRA_CA_CERTS=$ca node --no-warnings -e "fetch('$url/page').then(r => r.text()).then(console.log)" ;;
+	git) GIT_SSL_CAINFO=$ca git clone -q $url/repo.git && cat repo/page ;;
+	pip)
+		python3 -m pip install -q --isolated --disable-pip-version-check --cert $ca --index-url $url/simple --target lib page
+		cd lib && python3 -c 'import page'
+		;;
+	esac
+}
+
+for client; do echo "$client=$(fetch "$client")"; done

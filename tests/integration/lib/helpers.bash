@@ -5,7 +5,7 @@
 #   bundle.bash   new_bundle edit_config set_script
 #   runtime.bash  runa use_profile run_sh start_sh create_container capture container_pid wait_for_status ...
 #   assert.bash   assert_success assert_failure assert_output assert_line assert_json wait_until ...
-#   require.bash  require
+#   require.bash  require heavy spares_heavy
 #   user.bash     as_user runa_as_user give_to_user delegate_cgroup
 #   cgroup.bash   cgroup_dir cgroup_value make_cgroup
 #   cleanup.bash  defer background assert_nothing_left
@@ -64,3 +64,5 @@ TEST_ID=t$$x
 # A timeout that a test waits out. It must leave a busy machine the time to start the command.
 SHORT_TIMEOUT=3s
 if [[ ${RUNA_TEST_GUEST-} ]]; then SHORT_TIMEOUT=7s; fi
+
+if [[ ${RUNA_TEST_GUEST-} && ${RUNA_TEST_HEAVY-} ]]; then BATS_TEST_TIMEOUT=1200; fi

@@ -3,7 +3,8 @@
 # require WHAT...: skips the test, with the reason, unless all are there. WHAT is one of
 #   cgroup-v1 cgroup-v2             the hierarchy that holds the controllers (hybrid counts as v1)
 #   cgroupfs-driver systemd-driver  the driver of this run
-#   systemd apparmor selinux landlock x86_64
+#   systemd apparmor selinux x86_64
+#   landlock                        with CI=true its absence fails the test
 #   guest                           the disposable guest, the only place for destructive tests
 #   controller:NAME  kernel:6.3  capability:sys_resource  module:NAME
 #   program:NAME                    on PATH; with CI=true its absence fails the test
@@ -16,8 +17,19 @@ require() {
 			fail "${what#*:} is missing; contrib/bootstrap deps installs it"
 			return
 		fi
+		[[ ${CI-}:$what != true:landlock ]] || fail "the kernel has no Landlock" || return
 		skip "needs ${what/:/ }"
 	done
+}
+
+# heavy: the test takes too long under emulation, so the guest runs it only on request.
+heavy() {
+	if spares_heavy; then skip 'heavy; HEAVY=1 runs it'; fi
+}
+
+# spares_heavy: for a test that can do less in place of skipping.
+spares_heavy() {
+	_has guest && [[ -z ${RUNA_TEST_HEAVY-} ]]
 }
 
 PEERS=$RUNA_TEST_CACHE/peers/bin
