@@ -14,4 +14,14 @@ endif
 test-integration: $(RUNA) build/probe
 	RUNA=$(abspath $(RUNA)) tests/integration/run $(if $(FILTER),--filter '$(FILTER)') $(TESTS)
 
-.PHONY: test-integration
+# make test-busy [TESTS=...] [FILTER=REGEX] [LOOPS=N] [ROUNDS=1] runs them beside busy loops, by default one for each CPU.
+test-busy: $(RUNA) build/probe
+	RUNA_TEST_JOBS=$$(nproc) RUNA_TEST_FAULT_STRIDE=7 tests/integration/beside-load $(or $(LOOPS),$$(nproc)) $(or $(ROUNDS),1) \
+		$(MAKE) -s test-integration
+
+# make test-runners tests tests/run and tests/guest/run. The image is built first, since a test has no network.
+test-runners: $(RUNA) build/probe
+	tests/guest/build-image >/dev/null
+	RUNA=$(abspath $(RUNA)) tests/integration/run tests/integration/runners/*.bats
+
+.PHONY: test-integration test-busy test-runners
