@@ -136,6 +136,7 @@ static void print_table(const struct explanation *e)
 	struct oci_strings waived = control_names(e->arena, profile->waived);
 	struct table table = { .arena = e->arena, .columns = 3 };
 	struct changes changes = sorted_changes(e);
+	const char *shares = shares_describe(e->arena, &e->blueprint.demands.shares);
 
 	printf("Profile %s (%s)\n", profile->name, e->blueprint.chosen_by);
 	if (waived.len)
@@ -144,6 +145,8 @@ static void print_table(const struct explanation *e)
 		printf("Timeout: %s\n", quantity_format_milliseconds(e->arena, profile->timeout_ms));
 	if (profile->audit)
 		puts("Audit: on");
+	if (*shares)
+		printf("Shares: %s\n", shares);
 	if (!changes.len) {
 		puts("The bundle would run as written.");
 		return;
@@ -170,6 +173,11 @@ static void print_json(const struct explanation *e)
 		oci_json_u64(&json, "timeoutMs", profile->timeout_ms);
 	if (profile->audit)
 		oci_json_bool(&json, "audit", true);
+	oci_json_open_object(&json, "shares");
+	for (enum share share = 0; share < SHARE_COUNT; share++)
+		if (e->blueprint.demands.shares.of[share].set)
+			oci_json_u64(&json, share_key(share), e->blueprint.demands.shares.of[share].value);
+	oci_json_close_object(&json);
 	oci_json_bool(&json, "refused", e->refusal);
 	oci_json_open_array(&json, "changes");
 	FOR_EACH (change, changes) {

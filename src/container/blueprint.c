@@ -12,6 +12,7 @@
 #include "config/validate.h"
 #include "container/container.h"
 #include "container/policy_file.h"
+#include "container/shares.h"
 #include "ns/idmap.h"
 #include "ns/settings.h"
 
@@ -101,10 +102,24 @@ void blueprint_log_changes(const struct changes *changes)
 		log_debug("%s: %s: %s", control_name(change->control), change->field, change->what);
 }
 
+static int resolve_shares(const struct runtime *runtime, struct blueprint *blueprint, struct error *err)
+{
+	bool own_user_namespace = blueprint->config->linux_->uid_mappings.len > 0;
+
+	if (shares_resolve(runtime, blueprint->profile, own_user_namespace, &blueprint->demands.shares,
+	                   err) == 0)
+		return 0;
+	LIST_APPEND(
+		runtime->arena, blueprint->changes,
+		{ CONTROL_NAMESPACES, true, "linux.namespaces", mem_strdup(runtime->arena, err->message) });
+	return -1;
+}
+
 int blueprint_tighten(const struct runtime *runtime, struct blueprint *blueprint, struct error *err)
 {
 	struct tightening tightening = { runtime->arena, blueprint->profile, &runtime->host, { 0 } };
 	struct oci_namespace *network = oci_config_namespace(blueprint->config, "network");
+	struct error later;
 
 	if (network && network->path && profile_enforces(blueprint->profile, CONTROL_NETWORK))
 		blueprint->requested_network = network->path;
@@ -117,7 +132,10 @@ int blueprint_tighten(const struct runtime *runtime, struct blueprint *blueprint
 	blueprint->changes = tightening.changes;
 	log_debug("profile %s, chosen by %s", blueprint->profile->name, blueprint->chosen_by);
 	blueprint_log_changes(&blueprint->changes);
-	return result < 0 ? -1 : profile_check_hosts(blueprint->profile, err);
+	/* After a refusal too, so that explain can show them. The refusal stays the error. */
+	if (resolve_shares(runtime, blueprint, result < 0 ? &later : err) < 0 || result < 0)
+		return -1;
+	return profile_check_hosts(blueprint->profile, err);
 }
 
 int blueprint_open_namespaces(const struct blueprint *blueprint, struct ns_set *set, struct error *err)

@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "container/oversight.h"
 #include "container/program.h"
+#include "container/shares.h"
 #include "container/sync.h"
 #include "container/tuning.h"
 #include "net/links.h"
@@ -298,6 +299,11 @@ static int set_rlimits(struct confinement *c, struct error *err)
 	return tuning_set_rlimits(c->process, err);
 }
 
+static int lower_to_shares(struct confinement *c, struct error *err)
+{
+	return shares_lower_rlimits(&c->container->record->demands->shares, err);
+}
+
 static int settle_caps(struct confinement *c, struct error *err)
 {
 	return caps_apply(&c->caps, needed_to_load(c), true, err) < 0 ? -1
@@ -350,6 +356,7 @@ static const struct step finish_steps[] = {
 	{ "network", prove_network_empty },
 	{ "signals", reset_signals },
 	{ "rlimits", set_rlimits }, /* late, so that they starve no set-up */
+	{ "shares", lower_to_shares },
 	{ "capabilities", settle_caps },
 	{ "no_new_privs", forbid_new_privileges }, /* lets the next two run unprivileged */
 	{ "landlock", enforce_ruleset },

@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "container/egress.h"
 #include "container/reaper.h"
+#include "container/shares.h"
 #include "container/sync.h"
 #include "container/tuning.h"
 #include "hooks/hooks.h"
@@ -69,6 +70,13 @@ static int take_mapped_ids(struct init *init, struct error *err)
 static int apply_settings(struct init *init, struct error *err)
 {
 	return ns_settings_apply(config_of(init), init->confinement.proc_fd, err);
+}
+
+static int apply_shares(struct init *init, struct error *err)
+{
+	const struct confinement *c = &init->confinement;
+
+	return shares_set_sysctls(&c->container->record->demands->shares, config_of(init), c->proc_fd, err);
 }
 
 static int ask_for_source(void *context, size_t index, struct error *err)
@@ -221,6 +229,7 @@ static const struct {
 	{ "root", begin_rootfs }, /* while the caller's uid can still walk to it */
 	{ "mapped ids", take_mapped_ids },
 	{ "settings", apply_settings },
+	{ "shares", apply_shares }, /* after the bundle's sysctls, which could raise them */
 	{ "mounts", populate_rootfs },
 	{ "decoy network", enter_decoy_network }, /* after sysctls and /sys, which belong to the real one */
 	{ "hooks", run_create_hooks },

@@ -17,6 +17,7 @@
 #include "container/init.h"
 #include "container/mount_point.h"
 #include "container/notify.h"
+#include "container/outside_id.h"
 #include "container/oversight.h"
 #include "container/serve.h"
 #include "container/tether.h"
@@ -130,6 +131,13 @@ static int claim_id(struct launch *launch, struct error *err)
 	if (launch->container->dir_fd < 0)
 		return -1;
 	return launch->blueprint->foreground ? tether_attach(launch->container, err) : 0;
+}
+
+static int assign_outside_id(struct launch *launch, struct error *err)
+{
+	bool reserved = launch->blueprint->sandbox && runtime_is_host_root(launch->runtime);
+
+	return reserved ? outside_id_assign(launch->container, err) : 0;
 }
 
 static int save_claim(struct launch *launch, struct error *err)
@@ -296,6 +304,7 @@ static const struct {
 	{ "id", claim_id },
 	{ "cgroup plan", plan_cgroup },
 	{ "claim", save_claim }, /* from here on, delete can undo whatever a killed runa leaves */
+	{ "outside uid", assign_outside_id }, /* before anything reads the mappings */
 	{ "mount point", hold_mount_point },
 	{ "confinement plan", plan_confinement },
 	{ "mount plan", plan_rootfs },

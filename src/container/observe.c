@@ -171,7 +171,8 @@ int observe_container(const struct container *container, struct observation *see
 
 	*seen = (struct observation){ 0 };
 	bool failed = proc_fd < 0 || observe_tasks(container, proc_fd, seen, err) < 0 ||
-	              read_networks(&o, err) < 0 || read_filesystem(&o, err) < 0 || read_limits(&o, err) < 0;
+	              read_networks(&o, err) < 0 || read_filesystem(&o, err) < 0 ||
+	              read_limits(&o, err) < 0 || observe_shares(container, proc_fd, seen, err) < 0;
 
 	/* If the process is still there, the pid was its own all along. */
 	if (fd_wait(container->pidfd, POLLIN, 0) != 0)

@@ -25,6 +25,7 @@ struct task {
 	struct caps caps;
 	bool no_new_privs, filtered;
 	ino_t namespaces[SEEN_NAMESPACES]; /* 0 where the caller may not look */
+	struct shares rlimits; /* the hard ones that enforce a share; in a process's first thread only */
 	bool outside_cgroup;
 	bool waiting; /* for start, which is when it gives up the rest */
 };
@@ -48,6 +49,7 @@ struct observation {
 	struct OCI_LIST(struct seen_network) networks;
 	struct mount_table mounts;
 	struct cgroup_limits limits;
+	struct shares sysctls; /* of the user namespace, if the caller may look */
 
 	/* Without a look inside, there are no nodes, and paths are taken to hold no symlink. */
 	bool looked_inside;
@@ -62,6 +64,10 @@ int observe_container(const struct container *container, struct observation *see
 /* Its first part: the threads in the cgroup, and those that have entered the mount namespace from outside. */
 int observe_tasks(const struct container *container, int proc_fd, struct observation *seen,
                   struct error *err);
+
+/* Its last part, once the threads are known. */
+int observe_shares(const struct container *container, int proc_fd, struct observation *seen,
+                   struct error *err);
 
 /* Whether a failure to read /proc only means that the thread has ended. */
 bool observe_is_gone(int errnum);

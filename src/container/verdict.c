@@ -82,6 +82,7 @@ static void trial_namespaces(struct trial *t)
 	                          : "none of the host's";
 	if (!first)
 		t->verdict.result = VERDICT_UNKNOWN;
+	trial_shares(t);
 }
 
 static bool has_host_root(const struct oci_u32s *ids, const struct oci_id_mappings *map)

@@ -42,3 +42,6 @@ void trial_readonly(struct trial *t);
 void trial_mounts(struct trial *t);
 void trial_devices(struct trial *t);
 void trial_limits(struct trial *t);
+
+/* Adds to the verdict on the namespaces. */
+void trial_shares(struct trial *t);

@@ -1,12 +1,15 @@
 #include "ns/settings.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/fd.h"
 #include "base/list.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/procfs.h"
 #include "base/text.h"
 #include "ns/namespaces.h"
@@ -88,30 +91,76 @@ int ns_settings_check(const struct oci_config *config, int host, struct error *e
 	return 0;
 }
 
-static int set_sysctl(int proc_fd, const struct oci_pair *sysctl, struct error *err)
+bool ns_settings_have_sysctl(const struct oci_config *config, const char *path)
 {
 	autoarena struct oci_arena scratch = { 0 };
-	const char *path = sysctl_path(&scratch, sysctl->key);
 
-	if (procfs_set(proc_fd, path, sysctl->value, err) == 0)
+	FOR_EACH (sysctl, config->linux_->sysctl)
+		if (text_equal(path_clean(&scratch, sysctl_path(&scratch, sysctl->key)) + 1, path))
+			return true;
+	return false;
+}
+
+int ns_sysctl_set(int proc_fd, const char *path, const char *value, struct error *err)
+{
+	if (procfs_set(proc_fd, path, value, err) == 0)
 		return 0;
 	if (err->errnum != EXDEV && err->errnum != EROFS)
 		return -1;
 
 	/* runa is itself in a container, whose /proc/sys is read-only. */
 	autoclose int private_fd = procfs_open_private(err);
-	return private_fd < 0 ? -1 : procfs_set(private_fd, path, sysctl->value, err);
+	return private_fd < 0 ? -1 : procfs_set(private_fd, path, value, err);
+}
+
+/* One read, where file_read makes three calls: several of these are on the way to every start. */
+int ns_sysctl_read(const char *path, uint64_t *value, struct error *err)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	autoclose int fd = open(mem_format(&scratch, "/proc/%s", path), O_RDONLY | O_CLOEXEC);
+	char text[32] = "";
+
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
+		return fail_errno(err, "read /proc/%s", path);
+	text[strcspn(text, "\n")] = '\0';
+	return text_to_u64(text, value) ? 0 : fail(err, "/proc/%s does not hold a number", path);
+}
+
+/* /proc/sys/user shows the reader's own namespace, which a process cannot leave again. So a child reads. */
+int ns_sysctl_read_in(int userns_fd, const char *path, uint64_t *value, struct error *err)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return fail_errno(err, "create a pipe");
+
+	autoclose int from_child = ends[0], to_parent = ends[1];
+	pid_t pid = fork();
+	if (pid < 0)
+		return fail_errno(err, "create a process");
+	if (pid == 0)
+		_exit(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 || setns(userns_fd, CLONE_NEWUSER) < 0 ||
+		      ns_sysctl_read(path, value, err) < 0 ||
+		      fd_write_all(to_parent, value, sizeof(*value)) < 0);
+	fd_close(&to_parent);
+	if (process_reap(pid, err) < 0)
+		return -1;
+	if (read(from_child, value, sizeof(*value)) != sizeof(*value))
+		return fail(err, "/proc/%s cannot be read in the container's user namespace", path);
+	return 0;
 }
 
 int ns_settings_apply(const struct oci_config *config, int proc_fd, struct error *err)
 {
+	autoarena struct oci_arena scratch = { 0 };
+
 	if (!text_empty(config->hostname) && sethostname(config->hostname, strlen(config->hostname)) < 0)
 		return fail_errno(err, "hostname: set \"%s\" (64 bytes at most)", config->hostname);
 	if (!text_empty(config->domainname) &&
 	    setdomainname(config->domainname, strlen(config->domainname)) < 0)
 		return fail_errno(err, "domainname: set \"%s\" (64 bytes at most)", config->domainname);
 	FOR_EACH (sysctl, config->linux_->sysctl)
-		if (set_sysctl(proc_fd, sysctl, err) < 0)
+		if (ns_sysctl_set(proc_fd, sysctl_path(&scratch, sysctl->key), sysctl->value, err) < 0)
 			return fail_context(err, "linux.sysctl: set %s to \"%s\"", sysctl->key,
 			                    sysctl->value);
 	return 0;

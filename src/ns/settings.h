@@ -8,3 +8,14 @@
 int ns_settings_check(const struct oci_config *config, int host, struct error *err);
 
 int ns_settings_apply(const struct oci_config *config, int proc_fd, struct error *err);
+
+/* Below, a sysctl is named by its path beneath /proc, such as "sys/user/max_inotify_watches". */
+
+/* Whether linux.sysctl sets it, in any spelling. Pure. */
+bool ns_settings_have_sysctl(const struct oci_config *config, const char *path);
+
+int ns_sysctl_set(int proc_fd, const char *path, const char *value, struct error *err);
+
+/* Reads one that holds a number, as the caller's namespaces have it, or as another user namespace has it. */
+int ns_sysctl_read(const char *path, uint64_t *value, struct error *err);
+int ns_sysctl_read_in(int userns_fd, const char *path, uint64_t *value, struct error *err);

@@ -19,6 +19,11 @@ static bool exceeds(uint64_t limit, uint64_t base)
 	return base && (!limit || limit > base);
 }
 
+static bool has_larger_share(const struct profile *a, const struct profile *b, enum share share)
+{
+	return exceeds(a->shares.of[share].value, b->shares.of[share].value);
+}
+
 const char *profile_looser_cell(const struct profile *profile, const struct profile *base)
 {
 	const struct profile *a = profile, *b = base;
@@ -58,6 +63,15 @@ const char *profile_looser_cell(const struct profile *profile, const struct prof
 		{ "limits.cpus", CONTROL_BIT(CONTROL_LIMITS),
 		  exceeds(a->limits.millicpus, b->limits.millicpus) },
 		{ "limits.ceiling", CONTROL_BIT(CONTROL_LIMITS), !a->limits.ceiling && b->limits.ceiling },
+		{ "shares.inotifyInstances", CONTROL_BIT(CONTROL_NAMESPACES),
+		  has_larger_share(a, b, SHARE_INOTIFY_INSTANCES) },
+		{ "shares.inotifyWatches", CONTROL_BIT(CONTROL_NAMESPACES),
+		  has_larger_share(a, b, SHARE_INOTIFY_WATCHES) },
+		{ "shares.pendingSignals", CONTROL_BIT(CONTROL_NAMESPACES),
+		  has_larger_share(a, b, SHARE_PENDING_SIGNALS) },
+		{ "shares.messageQueueBytes", CONTROL_BIT(CONTROL_NAMESPACES),
+		  has_larger_share(a, b, SHARE_MESSAGE_QUEUE_BYTES) },
+		{ "shares.ptys", CONTROL_BIT(CONTROL_NAMESPACES), has_larger_share(a, b, SHARE_PTYS) },
 	};
 
 	for (enum control control = 0; control < CONTROL_COUNT; control++)

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/policy_profile.h"
+#include "policy/suggest.h"
 
 #define POLICY_VERSION 1
 /* The file is read at every start, and profiles are found by a linear search. */
@@ -57,12 +58,6 @@ static const struct oci_field document_fields[] = {
 };
 const struct oci_type policy_document_type = OCI_TYPE(struct document, document_fields);
 
-static int fail_unknown_profile(const char *name, const struct oci_strings *known, struct error *err)
-{
-	return fail(err, "unknown profile \"%s\"; did you mean \"%s\"?", name,
-	            oci_nearest(name, known->items));
-}
-
 static const struct profile *find_defined(const struct policy *policy, const char *name)
 {
 	FOR_EACH (profile, policy->profiles)
@@ -71,21 +66,51 @@ static const struct profile *find_defined(const struct policy *policy, const cha
 	return NULL;
 }
 
-struct profile *policy_find_profile(struct oci_arena *arena, const struct policy *policy, const char *name,
-                                    struct error *err)
+static struct profile *copy_profile(struct oci_arena *arena, const struct policy *policy, const char *name)
 {
 	const struct profile *defined = policy ? find_defined(policy, name) : NULL;
-	struct profile *profile =
-		defined ? document_copy(arena, &profile_type, defined) : profile_builtin(arena, name);
 
-	if (profile)
-		return profile;
+	return defined ? document_copy(arena, &profile_type, defined) : profile_builtin(arena, name);
+}
 
+/* strict is always safe to name, even beside a profile that differs from it by another uid. */
+static bool is_safe_to_suggest(struct oci_arena *arena, const struct profile *profile,
+                               const struct profile *usual)
+{
+	return text_equal(profile->name, "strict") ||
+	       (!profile_looser_cell(profile, profile_builtin(arena, DEFAULT_PROFILE)) &&
+	        !(usual && profile_looser_cell(profile, usual)));
+}
+
+/* Never suggests a profile that is looser than agent, or than usual, which may be NULL. */
+static int fail_unknown_profile(struct oci_arena *arena, const struct policy *policy, const char *name,
+                                const struct profile *usual, struct error *err)
+{
 	struct oci_strings known = profile_builtin_names(arena);
+
 	if (policy)
 		FOR_EACH (other, policy->profiles)
 			LIST_APPEND(arena, known, other->name);
-	(void)fail_unknown_profile(name, &known, err);
+	FOR_EACH (word, known)
+		if (suggest_is_slip(name, *word) &&
+		    is_safe_to_suggest(arena, copy_profile(arena, policy, *word), usual))
+			return fail(err, "unknown profile \"%s\"; did you mean \"%s\"?", name, *word);
+	return fail(
+		err,
+		"unknown profile \"%s\"; name a built-in one, such as strict, or one that the policy defines",
+		name);
+}
+
+struct profile *policy_find_profile(struct oci_arena *arena, const struct policy *policy, const char *name,
+                                    const struct profile *usual, struct error *err)
+{
+	struct profile *profile = copy_profile(arena, policy, name);
+
+	if (profile)
+		return profile;
+	if (!usual && policy && policy->default_profile)
+		usual = copy_profile(arena, policy, policy->default_profile);
+	(void)fail_unknown_profile(arena, policy, name, usual, err);
 	return NULL;
 }
 
@@ -121,7 +146,7 @@ static int check_names(struct oci_arena *arena, const struct profile_entries *en
 	FOR_EACH (entry, *entries) {
 		if (oci_strings_contain(&known, parent_of(entry)))
 			continue;
-		(void)fail_unknown_profile(entry->extends, &known, err);
+		(void)fail_unknown_profile(arena, NULL, entry->extends, NULL, err);
 		return fail_context(err, "profiles.%s.extends", entry->name);
 	}
 	return 0;
@@ -152,7 +177,7 @@ static const struct profile_entry *eldest_undefined(const struct policy *policy,
 static int define_profile(struct oci_arena *arena, struct policy *policy, const struct profile_entry *entry,
                           struct error *err)
 {
-	struct profile *profile = policy_find_profile(arena, policy, parent_of(entry), err);
+	struct profile *profile = policy_find_profile(arena, policy, parent_of(entry), NULL, err);
 
 	if (!profile)
 		return -1;
@@ -184,7 +209,7 @@ static int check_rule(struct oci_arena *arena, const struct policy *policy, cons
                       size_t index, struct error *err)
 {
 	struct rule *rule = &policy->rules.items[index];
-	const struct profile *profile = policy_find_profile(arena, policy, rule->profile, err);
+	const struct profile *profile = policy_find_profile(arena, policy, rule->profile, fallback, err);
 
 	if (!profile)
 		return fail_context(err, "rules[%zu].profile", index);
@@ -213,7 +238,7 @@ static int resolve(struct oci_arena *arena, const struct document *document, str
 		return -1;
 
 	const char *name = policy->default_profile ? policy->default_profile : DEFAULT_PROFILE;
-	const struct profile *fallback = policy_find_profile(arena, policy, name, err);
+	const struct profile *fallback = policy_find_profile(arena, policy, name, NULL, err);
 	if (!fallback)
 		return fail_context(err, "default");
 	for (size_t i = 0; i < policy->rules.len; i++)
@@ -227,8 +252,10 @@ struct policy *policy_parse(struct oci_arena *arena, const char *text, size_t le
 {
 	const struct document *document =
 		document_parse(arena, &policy_document_type, text, length, name, OCI_REFUSE_UNKNOWN, err);
-	if (!document)
+	if (!document) {
+		suggest_key(arena, &policy_document_type, name, err);
 		return NULL;
+	}
 
 	struct policy *policy = MEM_NEW(arena, struct policy);
 	policy->default_profile = document->default_profile;

@@ -27,6 +27,9 @@ extern const struct oci_type policy_document_type;
 
 #define DEFAULT_PROFILE "agent"
 
-/* A copy of a built-in profile or of one of the policy's, which may be NULL. */
+/*
+ * A copy of a built-in profile or of one of the policy's, which may be NULL. The error for an unknown name
+ * suggests nothing looser than usual, which is the policy's default if it is NULL.
+ */
 struct profile *policy_find_profile(struct oci_arena *arena, const struct policy *policy, const char *name,
-                                    struct error *err);
+                                    const struct profile *usual, struct error *err);

@@ -1,5 +1,6 @@
 #include "policy/policy_profile.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/capability.h>
 
@@ -8,6 +9,7 @@
 #include "base/text.h"
 #include "policy/addresses.h"
 #include "policy/hosts.h"
+#include "policy/suggest.h"
 #include "policy/syscalls.h"
 
 #define KEY(member, name, ...) OCI_FIELD(struct profile_section, member, name, __VA_ARGS__)
@@ -50,6 +52,7 @@ static const struct oci_field entry_fields[] = {
 	CONTROL_KEY(CONTROL_LIMITS, "limits", limits),
 	[CONTROL_COUNT] =
 		OCI_FIELD(struct profile_entry, scratch, "scratch", OCI_OBJECT, .type = &scratch_type),
+	OCI_FIELD(struct profile_entry, shares, "shares", OCI_OBJECT, .type = &shares_type),
 	OCI_FIELD(struct profile_entry, extends, "extends", OCI_STRING),
 	OCI_FIELD(struct profile_entry, timeout, "timeout", OCI_STRING, .flags = OCI_NUMBER_AS_TEXT),
 	OCI_FIELD(struct profile_entry, audit, "audit", OCI_OPT_BOOL),
@@ -137,8 +140,8 @@ static int set_devices(struct oci_arena *arena, const struct oci_strings *allow,
 
 	FOR_EACH (name, *allow)
 		if (!oci_strings_contain(known, *name))
-			return fail(err, "devices.allow: unknown device \"%s\"; did you mean \"%s\"?", *name,
-			            oci_nearest(*name, known->items));
+			return fail(err, "devices.allow: unknown device \"%s\"; %s", *name,
+			            suggest_word(arena, *name, known));
 	if (allow->items)
 		profile->devices = *allow;
 	return 0;
@@ -184,6 +187,27 @@ static int set_limits(const struct profile_section *keys, struct profile_limits 
 	    set_quantity("limits.pids", keys->pids, &pids_quantity, &limits->pids, err) < 0)
 		return -1;
 	return set_quantity("limits.cpus", keys->cpus, &cpus_quantity, &limits->millicpus, err);
+}
+
+static int set_shares(const struct shares *keys, struct profile *profile, struct error *err)
+{
+	for (enum share share = 0; keys && share < SHARE_COUNT; share++) {
+		struct oci_u64 percent = keys->of[share];
+
+		if (!percent.set)
+			continue;
+		if (!profile_has(profile, CONTROL_NAMESPACES))
+			return fail(
+				err,
+				"shares: its keys have no effect while the namespaces control is off; set namespaces.enforce to true");
+		if (percent.value < 1 || percent.value > SHARE_WHOLE_PERCENT)
+			return fail(err,
+			            "shares.%s: %" PRIu64
+			            " is out of range; give a percentage of the host's limit, from 1 to 100",
+			            share_key(share), percent.value);
+		profile->shares.of[share] = percent;
+	}
+	return 0;
 }
 
 static const struct profile_section *keys_of(const struct profile_section *section)
@@ -264,7 +288,7 @@ int profile_entry_apply(struct oci_arena *arena, const struct profile_entry *ent
 	    set_devices(arena, &keys_of(controls[CONTROL_DEVICES])->allow, profile, err) < 0 ||
 	    set_seccomp(arena, keys_of(controls[CONTROL_SECCOMP]), &profile->seccomp, err) < 0 ||
 	    set_limits(keys_of(controls[CONTROL_LIMITS]), &profile->limits, err) < 0 ||
-	    set_hosts(arena, entry, profile, err) < 0 ||
+	    set_shares(entry->shares, profile, err) < 0 || set_hosts(arena, entry, profile, err) < 0 ||
 	    set_quantity("scratch.size", keys_of(entry->scratch)->size, &scratch_quantity,
 	                 &profile->scratch_size, err) < 0)
 		return -1;

@@ -17,6 +17,7 @@ struct profile_entry {
 	struct oci_bool audit;
 	struct oci_strings allow_hosts, allow_addresses;
 	struct profile_section *controls[CONTROL_COUNT], *scratch;
+	struct shares *shares;
 };
 struct profile_entries OCI_LIST(struct profile_entry);
 

@@ -2,12 +2,13 @@
 
 #include "base/list.h"
 #include "base/text.h"
+#include "policy/suggest.h"
 
 #define MIB ((uint64_t)1 << 20)
 #define GIB ((uint64_t)1 << 30)
 #define ALL_CONTROLS (CONTROL_BIT(CONTROL_COUNT) - 1)
 
-static const char *const names[CONTROL_COUNT + 1] = {
+static const char *const names[CONTROL_COUNT] = {
 	[CONTROL_NETWORK] = "network",
 	[CONTROL_NAMESPACES] = "namespaces",
 	[CONTROL_USER] = "user",
@@ -58,6 +59,7 @@ static const struct oci_field profile_fields[] = {
 	OCI_FIELD(struct profile, audit, "audit", OCI_BOOL, .flags = OCI_OMIT_ZERO),
 	OCI_FIELD(struct profile, allow_hosts, "allowHosts", OCI_STRINGS),
 	OCI_FIELD(struct profile, allow_addresses, "allowAddresses", OCI_STRINGS),
+	OCI_FIELD(struct profile, shares, "shares", OCI_STRUCT, .type = &shares_type),
 };
 const struct oci_type profile_type = OCI_TYPE(struct profile, profile_fields);
 
@@ -74,6 +76,8 @@ static void make_agent(struct oci_arena *arena, struct profile *profile)
 	profile->scratch_size = 256 * MIB;
 	profile->devices = words(arena, "null zero full random urandom tty pty");
 	profile->limits = (struct profile_limits){ .memory = 4 * GIB, .pids = 512, .millicpus = 4000 };
+	FOR_EACH_ROW (percent, profile->shares.of)
+		*percent = (struct oci_u64){ true, SHARE_DEFAULT_PERCENT };
 }
 
 static void make_strict(struct oci_arena *arena, struct profile *profile)
@@ -177,6 +181,7 @@ int controls_parse(const char *list, uint32_t *controls, struct error *err)
 {
 	autoarena struct oci_arena arena = { 0 };
 	struct oci_strings given = text_split(&arena, list, ",");
+	struct oci_strings known = control_names(&arena, ALL_CONTROLS);
 	uint32_t found = 0;
 
 	if (!given.len)
@@ -186,8 +191,8 @@ int controls_parse(const char *list, uint32_t *controls, struct error *err)
 		while (control < CONTROL_COUNT && !text_equal(names[control], *name))
 			control++;
 		if (control == CONTROL_COUNT)
-			return fail(err, "unknown control \"%s\"; did you mean \"%s\"?", *name,
-			            oci_nearest(*name, names));
+			return fail(err, "unknown control \"%s\"; %s", *name,
+			            suggest_word(&arena, *name, &known));
 		found |= CONTROL_BIT(control);
 	}
 	*controls |= found;

@@ -3,6 +3,7 @@
 
 #include "base/mem.h"
 #include "ocispec/config.h"
+#include "policy/shares.h"
 
 enum control {
 	CONTROL_NETWORK,
@@ -51,8 +52,9 @@ struct profile {
 	struct profile_seccomp seccomp;
 	bool landlock_required;
 	struct profile_limits limits;
-	uint64_t timeout_ms; /* 0 for none */
-	bool audit;          /* what leaves no kernel event is watched too */
+	struct shares shares; /* a part of the namespaces control */
+	uint64_t timeout_ms;  /* 0 for none */
+	bool audit;           /* what leaves no kernel event is watched too */
 
 	struct oci_strings allow_hosts;     /* see hosts.h */
 	struct oci_strings allow_addresses; /* see addresses.h */

@@ -120,7 +120,7 @@ static int annotate_profile(struct oci_arena *arena, const struct policy *policy
 	if (text_equal(name, "sidecar") || text_equal(name, "none"))
 		return fail(err, "only the operator can select profile %s", name);
 
-	struct profile *asked = policy_find_profile(arena, policy, name, err);
+	struct profile *asked = policy_find_profile(arena, policy, name, profile, err);
 	if (!asked)
 		return -1;
 	/* Otherwise a timeout or an audit in the operator's profile would put strict out of reach. */
@@ -227,7 +227,8 @@ struct profile *profile_select(struct oci_arena *arena, const struct selection *
 {
 	const char *why;
 	const char *name = operator_choice(arena, selection, config, &why, err);
-	struct profile *profile = name ? policy_find_profile(arena, selection->policy, name, err) : NULL;
+	struct profile *profile =
+		name ? policy_find_profile(arena, selection->policy, name, NULL, err) : NULL;
 
 	if (!profile ||
 	    (config && annotate(arena, selection->policy, &config->annotations, profile, &why, err) < 0))

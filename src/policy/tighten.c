@@ -10,6 +10,7 @@ static const struct oci_field demands_fields[] = {
 	OCI_FIELD(struct demands, writable, "writable", OCI_STRINGS),
 	OCI_FIELD(struct demands, devices, "devices", OCI_STRINGS),
 	OCI_FIELD(struct demands, home, "home", OCI_STRING),
+	OCI_FIELD(struct demands, shares, "shares", OCI_STRUCT, .type = &shares_type),
 };
 const struct oci_type demands_type = OCI_TYPE(struct demands, demands_fields);
 

@@ -25,7 +25,7 @@ static const char *field_start(const char *line, unsigned number)
 	return line;
 }
 
-static bool has_id(const char *line, uint32_t id)
+static bool has_id(const char *line, uint32_t first, uint32_t count)
 {
 	const char *field = line[0] == '#' ? NULL : field_start(line, FIELD_ID);
 	size_t length = field ? strcspn(field, ":\r\n") : 0;
@@ -35,15 +35,20 @@ static bool has_id(const char *line, uint32_t id)
 	if (!field || length >= sizeof(digits))
 		return false;
 	memcpy(digits, field, length);
-	return text_to_u64(digits, &value) && value == id;
+	return text_to_u64(digits, &value) && value >= first && value - first < count;
+}
+
+const char *account_find_among(struct oci_arena *arena, const char *text, uint32_t first, uint32_t count)
+{
+	for (const char *line = text; *(line += strspn(line, "\n")); line = strchrnul(line, '\n'))
+		if (has_id(line, first, count))
+			return mem_strndup(arena, line, strcspn(line, "\r\n"));
+	return NULL;
 }
 
 const char *account_find(struct oci_arena *arena, const char *text, uint32_t id)
 {
-	for (const char *line = text; *(line += strspn(line, "\n")); line = strchrnul(line, '\n'))
-		if (has_id(line, id))
-			return mem_strndup(arena, line, strcspn(line, "\r\n"));
-	return NULL;
+	return account_find_among(arena, text, id, 1);
 }
 
 const char *account_home(struct oci_arena *arena, int root_fd, uint32_t uid)

@@ -13,5 +13,8 @@ const char *account_home(struct oci_arena *arena, int root_fd, uint32_t uid);
 /* Pure: the line of a passwd or group text that has this id, or NULL. */
 const char *account_find(struct oci_arena *arena, const char *text, uint32_t id);
 
+/* The same for any of count ids from first on. */
+const char *account_find_among(struct oci_arena *arena, const char *text, uint32_t first, uint32_t count);
+
 /* Where the profile's user has no entry, mounts a copy that has one over each file. */
 int account_provide(struct rootfs_plan *plan, struct error *err);

@@ -1,5 +1,6 @@
 #include "rootfs/plan.h"
 
+#include <inttypes.h>
 #include <sys/mount.h>
 
 #include "base/list.h"
@@ -136,6 +137,30 @@ static int check_options(const struct rootfs_plan *plan, const struct mount_step
 	return 0;
 }
 
+/* A remount with options resets every option of a devpts that it does not give, and need not name the type.
+ */
+static bool configures_devpts(const struct rootfs_plan *plan, const struct mount_step *step)
+{
+	if (step->kind != MOUNT_REMOUNT)
+		return step->kind == MOUNT_FILESYSTEM && text_equal(step->mount->type, "devpts");
+
+	const struct mount_step *mounted = NULL;
+	FOR_EACH (earlier, plan->steps)
+		if (earlier->kind != MOUNT_REMOUNT && text_equal(earlier->destination, step->destination))
+			mounted = earlier;
+	return mounted && text_equal(mounted->mount->type, "devpts") && !step->options.bind &&
+	       step->options.data.len;
+}
+
+static void limit_ptys(const struct rootfs_plan *plan, struct mount_step *step)
+{
+	struct oci_u64 share = plan->request.demands->shares.of[SHARE_PTYS];
+
+	if (share.set && configures_devpts(plan, step) && share_of_devpts(&step->options.data) > share.value)
+		LIST_APPEND(plan->arena, step->options.data,
+		            mem_format(plan->arena, "max=%" PRIu64, share.value));
+}
+
 static int add_step(struct rootfs_plan *plan, const struct oci_mount *mount, size_t index, const char *name,
                     struct error *err)
 {
@@ -147,6 +172,7 @@ static int add_step(struct rootfs_plan *plan, const struct oci_mount *mount, siz
 	step.kind = kind_of(plan, &step);
 	if (check_destination(&step, err) < 0 || check_options(plan, &step, err) < 0)
 		return fail_context(err, "%s", name);
+	limit_ptys(plan, &step);
 	if (step.kind == MOUNT_REMOUNT)
 		plan->has_remount = true;
 	else if (text_equal(step.destination, "/dev"))

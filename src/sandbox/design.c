@@ -125,9 +125,9 @@ static int add_namespaces(struct draft *draft, struct error *err)
 	FOR_EACH (type, types)
 		LIST_APPEND(draft->arena, linux_->namespaces, { .type = *type });
 	LIST_APPEND(draft->arena, linux_->uid_mappings,
-	            { profile->uid, root ? SANDBOX_RESERVED_ID : geteuid(), 1 });
+	            { profile->uid, root ? OUTSIDE_ID_FIRST : geteuid(), 1 });
 	LIST_APPEND(draft->arena, linux_->gid_mappings,
-	            { profile->gid, root ? SANDBOX_RESERVED_ID : getegid(), 1 });
+	            { profile->gid, root ? OUTSIDE_ID_FIRST : getegid(), 1 });
 	/* What the host mounted later would arrive writable, and unjudged. */
 	linux_->rootfs_propagation = "rprivate";
 	return 0;

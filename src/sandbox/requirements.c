@@ -4,6 +4,7 @@
 #include <linux/sched.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -14,6 +15,7 @@
 #include "base/list.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "container/shares.h"
 #include "container/sync.h"
 #include "rootfs/account.h"
 #include "sandbox/sandbox.h"
@@ -120,22 +122,42 @@ static int try_namespaces(struct trial *trial, struct error *err)
 
 static int try_reserved_id(struct trial *trial, struct error *err)
 {
-	static const char *const files[] = { "/etc/passwd", "/etc/group" };
+	static const struct named_value files[] = { { "/etc/passwd", OUTSIDE_ID_COUNT },
+		                                    { "/etc/group", 1 } };
+	const uint32_t last = OUTSIDE_ID_FIRST + OUTSIDE_ID_COUNT - 1;
 	struct oci_arena *arena = trial->runtime->arena;
 
 	if (!runtime_is_host_root(trial->runtime)) {
 		trial->seen = mem_format(arena, "sandboxes run as the caller, uid %u", geteuid());
 		return 0;
 	}
-	trial->seen = mem_format(arena, "sandboxes run as uid %u, which no account has", SANDBOX_RESERVED_ID);
-	FOR_EACH_ROW (path, files) {
-		const char *text = file_read(arena, AT_FDCWD, *path, OCI_MAX_INPUT, NULL, err);
+	trial->seen = mem_format(arena, "sandboxes run as uid %u to %u, which no account has",
+	                         OUTSIDE_ID_FIRST, last);
+	FOR_EACH_ROW (file, files) {
+		const char *text = file_read(arena, AT_FDCWD, file->name, OCI_MAX_INPUT, NULL, err);
+		const char *entry =
+			text ? account_find_among(arena, text, OUTSIDE_ID_FIRST, (uint32_t)file->value)
+			     : NULL;
 
-		if (text && account_find(arena, text, SANDBOX_RESERVED_ID))
-			return fail(err,
-			            "%s has the id %u, as which root's sandboxes run; renumber that entry",
-			            *path, SANDBOX_RESERVED_ID);
+		if (entry)
+			return fail(
+				err,
+				"%s gives %.*s an id of root's sandboxes, which run as uid %u to %u and gid %u; renumber that entry",
+				file->name, (int)strcspn(entry, ":"), entry, OUTSIDE_ID_FIRST, last,
+				OUTSIDE_ID_FIRST);
 	}
+	return 0;
+}
+
+static int try_shares(struct trial *trial, struct error *err)
+{
+	struct shares amounts;
+
+	if (shares_resolve(trial->runtime, trial->profile, true, &amounts, err) < 0)
+		return -1;
+	trial->seen = shares_describe(trial->runtime->arena, &amounts);
+	if (!*trial->seen)
+		trial->seen = "the profile bounds none";
 	return 0;
 }
 
@@ -285,6 +307,7 @@ static const struct requirement {
 	{ "pids limit", CONTROL_LIMITS, try_pids },
 	{ "cpu limit", CONTROL_LIMITS, try_cpu },
 	{ "cgroup kill", CONTROL_LIMITS, try_kill },
+	{ "shares", CONTROL_NAMESPACES, try_shares },
 };
 
 static struct finding examine(struct trial *trial, const struct requirement *requirement)

@@ -3,10 +3,8 @@
 #pragma once
 
 #include "container/blueprint.h"
+#include "container/outside_id.h"
 #include "container/report.h"
-
-/* The ids outside of a sandbox that the host's root starts: above subordinate ids and systemd's ranges. */
-#define SANDBOX_RESERVED_ID 2000001001U
 
 #define SANDBOX_WORKSPACE "/workspace"
 

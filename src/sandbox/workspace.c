@@ -14,7 +14,7 @@
 #define UPLOADS SANDBOX_WORKSPACE "/uploads"
 #define MAX_SYMLINKS 40
 
-struct share {
+struct shared_path {
 	const char *source, *destination; /* destination is NULL if the flag gives none */
 };
 
@@ -77,8 +77,8 @@ static void act_as_owner(struct draft *draft, struct oci_mount *mount, const str
 {
 	if (!runtime_is_host_root(draft->runtime))
 		return;
-	LIST_APPEND(draft->arena, mount->uid_mappings, { source->st_uid, SANDBOX_RESERVED_ID, 1 });
-	LIST_APPEND(draft->arena, mount->gid_mappings, { source->st_gid, SANDBOX_RESERVED_ID, 1 });
+	LIST_APPEND(draft->arena, mount->uid_mappings, { source->st_uid, OUTSIDE_ID_FIRST, 1 });
+	LIST_APPEND(draft->arena, mount->gid_mappings, { source->st_gid, OUTSIDE_ID_FIRST, 1 });
 }
 
 static int add_uploads_from_flag(struct draft *draft, struct error *err)
@@ -138,14 +138,14 @@ static int add_workspace(struct draft *draft, struct error *err)
 }
 
 /* A destination is absolute, so any other colon belongs to the source. */
-static struct share parse_share(struct oci_arena *arena, const char *value)
+static struct shared_path parse_share(struct oci_arena *arena, const char *value)
 {
 	const char *colon = strstr(value, ":/");
 
 	if (!colon)
-		return (struct share){ value, NULL };
-	return (struct share){ mem_strndup(arena, value, (size_t)(colon - value)),
-		               path_clean(arena, colon + 1) };
+		return (struct shared_path){ value, NULL };
+	return (struct shared_path){ mem_strndup(arena, value, (size_t)(colon - value)),
+		                     path_clean(arena, colon + 1) };
 }
 
 static bool is_public(const struct stat *status)
@@ -159,7 +159,7 @@ static bool is_public(const struct stat *status)
 static int add_share(struct draft *draft, const char *value, bool writable, struct error *err)
 {
 	const char *flag = writable ? "--rw" : "--ro";
-	struct share share = parse_share(draft->arena, value);
+	struct shared_path share = parse_share(draft->arena, value);
 	struct stat status;
 	const char *source = draft_resolve(draft, flag, share.source, &status, err);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "policy/suggest.h"
 
 static struct policy *policy_of(struct oci_arena *arena, const char *members, struct error *err)
 {
@@ -74,6 +75,25 @@ static void policy_files(void **state)
 		{ P("'extends':'sidecar','user':{'uid':5}"), "profiles.p.user|set user.enforce to true" },
 		{ P("'readonly':{'enforce':false}"), "profiles.p.readonly|landlock.enforce" },
 		{ P("'extends':'agnet'"), "profiles.p.extends|did you mean 'agent'" },
+		{ P("'shares':{'ptys':100,'inotifyWatches':1}"),
+		  "'shares':{'inotifyInstances':25,'inotifyWatches':1,'pendingSignals':25,'messageQueueBytes':25,'ptys':100}" },
+		{ P("'shares':{'ptys':0}"), "profiles.p.shares.ptys: 0 is out of range" },
+		{ P("'shares':{'ptys':101}"), "profiles.p.shares.ptys: 101 is out of range" },
+		{ P("'shares':{'pty':5}"), "shares.pty: unknown key; did you mean 'ptys'?" },
+		{ P("'extends':'none','shares':{'ptys':5}"),
+		  "profiles.p.shares|set namespaces.enforce to true" },
+		{ "'default':''", "default: unknown profile ''; name a built-in one" },
+		{ P("'extends':'nine'"), "profiles.p.extends: unknown profile 'nine'; name a built-in one" },
+		{ RULE("sidcar", WHERE), "unknown profile 'sidcar'; name a built-in one" },
+		{ "'default':'bigg','profiles':{'big':{'limits':{'pids':513}}}",
+		  "'bigg'; name a built-in one" },
+		{ "'default':'smal','profiles':{'small':{'limits':{'pids':9}}}", "did you mean 'small'?" },
+		{ P("'devices':{'allow':['']}"), "unknown device ''; the known ones are 'null', 'zero'" },
+		{ P("'seccomp':{'block':[]}"),
+		  "seccomp.block: unknown key; the known ones are 'enforce', 'kill'" },
+		{ RULE("strict", WHERE ",'pod':'a'"),
+		  "rules[0].match.pod: unknown key; the known ones are 'root'," },
+		{ "'profile':{}", "policy.json: profile: unknown key; did you mean 'profiles'?" },
 		{ P("'extends':'p'"), "profiles.p.extends|cycle" },
 		{ "'profiles':{'a':{'extends':'b'},'b':{'extends':'c'},'c':{'extends':'b'}}", "cycle" },
 		{ "'profiles':{'agent':{}}", "profiles.agent: that profile already exists" },
@@ -169,6 +189,7 @@ static void annotations(void **state)
 		{ "agent", "'io.runa.profile':'none'", "only the operator" },
 		{ "none", "'io.runa.profile':'sidecar'", "only the operator" },
 		{ "agent", "'io.runa.profile':''", "unknown profile" },
+		{ "strict", "'io.runa.profile':'agnet'", "unknown profile 'agnet'; name a built-in one" },
 		{ "agent", "'io.runa.profle':'strict'",
 		  "unknown annotation io.runa.profle; did you mean io.runa.profile?" },
 		{ "none", "'io.runa.waive':'seccomp'", "unknown annotation" },
@@ -257,6 +278,11 @@ static void no_cell_can_be_loosened(void **state)
 		{ "limits.pids", "'limits':{'pids':101}" },
 		{ "limits.cpus", "'limits':{'cpus':4.001}" },
 		{ "limits.ceiling", "'limits':{'ceiling':false}" },
+		{ "shares.inotifyInstances", "'shares':{'inotifyInstances':26}" },
+		{ "shares.inotifyWatches", "'shares':{'inotifyWatches':26}" },
+		{ "shares.pendingSignals", "'shares':{'pendingSignals':26}" },
+		{ "shares.messageQueueBytes", "'shares':{'messageQueueBytes':26}" },
+		{ "shares.ptys", "'shares':{'ptys':26}" },
 		{ "timeout", "'timeout':'2m'" },
 	};
 
@@ -305,6 +331,28 @@ static void waivers_are_parsed(void **state)
 	assert_string_equal(text_join(&arena, &names, " "), "user no-new-privileges limits");
 }
 
+static void a_slip_is_one_edit(void **state)
+{
+	(void)state;
+	static const char *const slips[] = { "USER",  "ser",  "usr",  "use", "xuser",
+		                             "users", "usar", "suer", "usre" };
+	static const char *const others[] = { "", "u", "us", "resu", "sure", "usersx", "uxxr" };
+
+	FOR_EACH_ROW (text, slips)
+		assert_true(suggest_is_slip(*text, "user"));
+	FOR_EACH_ROW (text, others)
+		assert_false(suggest_is_slip(*text, "user"));
+}
+
+static void a_share_is_never_zero_and_never_overflows(void **state)
+{
+	(void)state;
+	assert_int_equal(share_amount(128, 25), 32);
+	assert_int_equal(share_amount(199, 99), 197);
+	assert_int_equal(share_amount(3, 25), 1);
+	assert_int_equal(share_amount(UINT64_MAX - 1, 50), UINT64_MAX / 2);
+}
+
 static void a_saved_profile_reads_back(void **state)
 {
 	(void)state;
@@ -335,6 +383,8 @@ int main(void)
 		cmocka_unit_test(no_cell_can_be_loosened),
 		cmocka_unit_test(a_denied_call_stays_denied),
 		cmocka_unit_test(waivers_are_parsed),
+		cmocka_unit_test(a_slip_is_one_edit),
+		cmocka_unit_test(a_share_is_never_zero_and_never_overflows),
 		cmocka_unit_test(a_saved_profile_reads_back),
 	};
 

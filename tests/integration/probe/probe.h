@@ -29,6 +29,8 @@ int probe_connect(char **args);
 int probe_listen(char **args);
 int probe_alloc(char **args);
 int probe_fork(char **args);
+int probe_take(char **args);
+int probe_watch(char **args);
 int probe_console(char **args);
 int probe_pidfd(char **args);
 int probe_controls(char **args);
