@@ -1,7 +1,6 @@
 #include "container/policy_file.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "container/policy_path.h"
 
 #define SYSTEM_POLICY "/etc/runa/policy.json"
 
@@ -24,44 +24,37 @@ static const char *default_path(const struct runtime *runtime)
 	return text_empty(home) ? NULL : mem_format(runtime->arena, "%s/.config/runa/policy.json", home);
 }
 
-/* In a sticky directory, only its owner can replace a file. */
-static int check_writers(const char *path, const struct stat *status, struct error *err)
+static int check_file(int fd, const char *path, struct error *err)
 {
-	bool sticky = S_ISDIR(status->st_mode) && (status->st_mode & S_ISVTX);
+	struct stat status;
 
-	if (status->st_uid != 0 && status->st_uid != geteuid())
-		return fail(err,
-		            "%s belongs to user %u, and others must not be able to write a policy; chown it",
-		            path, status->st_uid);
-	if (!sticky && (status->st_mode & (S_IWGRP | S_IWOTH)))
-		return fail(err, "%s can be written by others; run chmod go-w on it", path);
-	return 0;
-}
-
-static int check_file(struct oci_arena *arena, int fd, const char *path, struct error *err)
-{
-	const char *directory = dirname(mem_strdup(arena, path));
-	struct stat file, parent;
-
-	if (fstat(fd, &file) < 0 || stat(directory, &parent) < 0)
+	if (fstat(fd, &status) < 0)
 		return fail_errno(err, "stat %s", path);
-	if (!S_ISREG(file.st_mode))
+	if (!S_ISREG(status.st_mode))
 		return fail(err, "%s is not a regular file", path);
-	return check_writers(path, &file, err) < 0 ? -1 : check_writers(directory, &parent, err);
+	return policy_path_check_writers(path, &status, err);
 }
 
 int policy_file_load(const struct runtime *runtime, const struct policy **policy, struct error *err)
 {
 	const char *path = runtime->policy ? runtime->policy : default_path(runtime);
-	autoclose int fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1;
+	int exists = path ? policy_path_check(runtime->arena, path, runtime->host.uid_map.len > 0, err) : 0;
 	size_t length;
 
 	*policy = NULL;
-	if (!path || (fd < 0 && errno == ENOENT && !runtime->policy))
+	if (exists < 0)
+		return fail_context(err, "policy %s", path);
+	if (!exists && !runtime->policy)
 		return 0;
+	if (!exists) {
+		errno = ENOENT;
+		return fail_errno(err, "open policy %s", path);
+	}
+
+	autoclose int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	if (fd < 0)
 		return fail_errno(err, "open policy %s", path);
-	if (check_file(runtime->arena, fd, path, err) < 0)
+	if (check_file(fd, path, err) < 0)
 		return fail_context(err, "policy");
 
 	const char *text = file_read_fd(runtime->arena, fd, path, OCI_MAX_INPUT, &length, err);

@@ -121,3 +121,126 @@ use_policy() {
 	run runa explain --policy policy.json --profile build --config
 	assert_json '.linux.resources | .memory.limit == 8589934592 and .pids.limit == 2048'
 }
+
+# chosen [OPTION...]: which profile the user gets, or why none. Its default policy is in CONFIG/runa.
+chosen() {
+	run as_user env XDG_CONFIG_HOME="$CONFIG" "${WRAPPER[@]}" "$RUNA" --root "$USER_STATE_ROOT" explain "$@"
+}
+
+make_config() {
+	CONFIG=$TEST_DIR/config KEPT=$TEST_DIR/kept WRAPPER=()
+	mkdir -p "$CONFIG/runa" "$KEPT/runa"
+	echo '{"version": 1, "default": "strict"}' >"$KEPT/runa/policy.json"
+}
+
+@test "a default policy behind a dangling symlink is refused, and not taken as absent" {
+	make_config
+	chosen
+	assert_line --partial 'Profile agent'
+	ln -s ../../kept/runa/policy.json "$CONFIG/runa/policy.json"
+	chosen
+	assert_line --partial 'Profile strict'
+	rm "$KEPT/runa/policy.json"
+	chosen
+	assert_error "the symlink $CONFIG/runa/policy.json leads to"
+
+	rm "$CONFIG/runa/policy.json"
+	rmdir "$CONFIG/runa"
+	ln -s "$KEPT/runa" "$CONFIG/runa"
+	chosen
+	assert_line --partial 'Profile agent'
+	rmdir "$KEPT/runa"
+	chosen
+	assert_error "the symlink $CONFIG/runa leads to $KEPT/runa, which does not exist; restore that"
+
+	ln -s runa "$KEPT/runa"
+	chosen
+	assert_error 'in a loop'
+}
+
+@test "a policy is refused if others can replace a directory or a symlink on the way to it" {
+	make_config
+	mkdir "$TEST_DIR/hop"
+	ln -s "$KEPT/runa/policy.json" "$TEST_DIR/hop/link"
+	ln -s "$TEST_DIR/hop/link" "$CONFIG/runa/policy.json"
+	for directory in "$KEPT/runa" "$TEST_DIR/hop" "$CONFIG/runa"; do
+		for mode in 777 775; do
+			chmod $mode "$directory"
+			chosen
+			assert_error "$directory can be written by others; run chmod go-w"
+		done
+		chmod 1777 "$directory"
+	done
+	for directory in "$KEPT" "$CONFIG"; do
+		chmod 777 "$directory"
+		chosen
+		assert_error "anyone can replace what is in $directory,"
+		chmod 775 "$directory"
+	done
+	chosen
+	assert_line --partial 'Profile strict'
+
+	chown -h 4300 "$TEST_DIR/hop/link"
+	chosen
+	assert_error "the symlink $TEST_DIR/hop/link belongs to user 4300"
+}
+
+@test "an absent default policy is refused if others could have removed it from runa's directory" {
+	make_config
+	chmod 777 "$CONFIG/runa"
+	chosen
+	assert_error "$CONFIG/runa can be written by others"
+
+	rmdir "$CONFIG/runa"
+	chmod 777 "$CONFIG"
+	chosen
+	assert_line --partial 'Profile agent'
+}
+
+@test "a policy can come through a descriptor, or through root's symlink in a user namespace" {
+	make_config
+	cp "$KEPT/runa/policy.json" removed.json
+	exec 7<removed.json
+	rm removed.json
+	run runa explain --policy /dev/fd/7
+	assert_line --partial 'Profile strict'
+	run runa explain --policy /dev/stdin <"$KEPT/runa/policy.json"
+	assert_line --partial 'Profile strict'
+
+	rmdir "$CONFIG/runa"
+	ln -s "$KEPT/runa" "$CONFIG/runa"
+	give_to_user "$KEPT"
+	WRAPPER=(unshare --map-root-user)
+	chosen
+	assert_line --partial 'Profile strict'
+}
+
+@test "an unknown name never gets a suggestion of less protection" {
+	refused_plainly() {
+		assert_error "$1"
+		refute_output --partial 'did you mean'
+	}
+	for name in '' x non sidecars; do
+		run runa explain --profile "$name"
+		refused_plainly "unknown profile \"$name\""
+	done
+	ln -s "$RUNA" runa-nono
+	RUNA=$BUNDLE/runa-nono run runa explain
+	refused_plainly 'unknown profile "nono"'
+	run runa explain --waive x
+	refused_plainly 'unknown control "x"'
+
+	use_policy '"default": ""'
+	run runa explain
+	refused_plainly 'default: unknown profile ""'
+	use_policy '"profiles": {"a": {"seccomp": {"block": ["mkdir"]}}}'
+	run runa explain
+	refused_plainly 'block: unknown key'
+
+	use_policy '"default": "strict"'
+	run runa explain --profile agnet
+	refused_plainly 'unknown profile "agnet"'
+	edit_config '.annotations = {"io.runa.profile": "one"}'
+	run runa explain
+	refused_plainly 'unknown profile "one"'
+}
