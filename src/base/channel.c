@@ -10,6 +10,8 @@
 
 #include "base/fd.h"
 
+#define PEER_TIMEOUT_S 30
+
 union fd_control {
 	struct cmsghdr header;
 	char bytes[CMSG_SPACE(sizeof(int))];
@@ -64,9 +66,11 @@ int channel_connect(int dir_fd, const char *path, int type, struct error *err)
 	autoclose int node = openat(dir_fd, path, O_PATH | O_CLOEXEC);
 	autoclose int fd = node < 0 ? -1 : socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const struct timeval timeout = { .tv_sec = PEER_TIMEOUT_S };
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", node);
-	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
+	    TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof(address))) < 0)
 		return fail_errno(err, "connect to %s", path);
 	return fd_take(&fd);
 }
@@ -78,7 +82,7 @@ int channel_listen(int dir_fd, const char *name, int type, struct error *err)
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s", dir_fd, name);
 	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-	    (type != SOCK_DGRAM && listen(fd, 1) < 0))
+	    (type != SOCK_DGRAM && listen(fd, SOMAXCONN) < 0))
 		return fail_errno(err, "create socket %s", name);
 	return fd_take(&fd);
 }

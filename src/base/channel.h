@@ -10,7 +10,10 @@
 int channel_send(int socket_fd, const void *data, size_t length, int fd);
 ssize_t channel_receive(int socket_fd, void *data, size_t capacity, int *fd);
 
-/* type is SOCK_STREAM or its kin. The path is relative to dir_fd, and may be longer than sun_path. */
+/*
+ * type is SOCK_STREAM or its kin. The path is relative to dir_fd, and may be longer than sun_path. If the
+ * peer has been stopped and its queue is full, connecting and sending fail with EAGAIN after 30 seconds.
+ */
 int channel_connect(int dir_fd, const char *path, int type, struct error *err);
 
 /* Makes a socket named name in a directory; it listens, unless it is for datagrams. */

@@ -13,7 +13,11 @@
 #include "base/text.h"
 
 /* In /proc/PID/stat, counted from the field after the name. */
+#define STATE_FIELD 0
 #define START_TIME_FIELD 19
+
+#define BUSY_CHECK_MS 100
+#define BUSY_TIMEOUT_MS 1800000
 
 int process_open(pid_t pid)
 {
@@ -25,21 +29,54 @@ int process_signal(int pidfd, int signal)
 	return (int)syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0);
 }
 
-int process_start_time(pid_t pid, uint64_t *start_time, struct error *err)
+/* The fields of /proc/PID/stat after the name. */
+static int read_stat(struct oci_arena *arena, pid_t pid, struct oci_strings *fields, struct error *err)
 {
-	autoarena struct oci_arena scratch = { 0 };
-	const char *path = mem_format(&scratch, "/proc/%d/stat", pid);
-	const char *text = file_read(&scratch, AT_FDCWD, path, 4096, NULL, err);
+	const char *text =
+		file_read(arena, AT_FDCWD, mem_format(arena, "/proc/%d/stat", pid), 4096, NULL, err);
 
 	if (!text)
 		return -1;
 
 	/* The name is the process's to choose, and may hold spaces and parentheses. */
 	const char *name_end = strrchr(text, ')');
-	struct oci_strings fields = text_split(&scratch, name_end ? name_end + 1 : "", " ");
-	if (fields.len <= START_TIME_FIELD || !text_to_u64(fields.items[START_TIME_FIELD], start_time))
-		return fail(err, "%s has no start time", path);
+	*fields = text_split(arena, name_end ? name_end + 1 : "", " ");
+	return fields->len > START_TIME_FIELD ? 0 : fail(err, "/proc/%d/stat is too short", pid);
+}
+
+int process_start_time(pid_t pid, uint64_t *start_time, struct error *err)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	struct oci_strings fields;
+
+	if (read_stat(&scratch, pid, &fields, err) < 0)
+		return -1;
+	if (!text_to_u64(fields.items[START_TIME_FIELD], start_time))
+		return fail(err, "/proc/%d/stat has no start time", pid);
 	return 0;
+}
+
+static bool is_busy(pid_t pid)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	struct oci_strings fields;
+	struct error gone;
+
+	return read_stat(&scratch, pid, &fields, &gone) == 0 && strchr("RD", fields.items[STATE_FIELD][0]);
+}
+
+/* Turns are counted in place of the clock, so that a caller that was itself stopped does not blame the
+ * helper. */
+int process_await(int fd, pid_t pid, int idle_timeout_ms)
+{
+	int ready = 0;
+
+	for (int all_ms = 0, idle_ms = 0; ready == 0 && idle_ms < idle_timeout_ms && all_ms < BUSY_TIMEOUT_MS;
+	     all_ms += BUSY_CHECK_MS) {
+		ready = fd_wait(fd, POLLIN, BUSY_CHECK_MS);
+		idle_ms = ready == 0 && pid > 0 && is_busy(pid) ? 0 : idle_ms + BUSY_CHECK_MS;
+	}
+	return ready;
 }
 
 int process_find(pid_t pid, uint64_t start_time, int *pidfd, struct error *err)

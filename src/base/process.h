@@ -17,6 +17,13 @@ int process_start_time(pid_t pid, uint64_t *start_time, struct error *err);
 /* Sets *pidfd to the process with this pid and start time, or to -1 if it has exited. */
 int process_find(pid_t pid, uint64_t start_time, int *pidfd, struct error *err);
 
+/*
+ * Waits until a helper makes fd readable. Its work may take long, so the time counts only while it neither
+ * runs nor waits for a disk, as when it has been stopped. pid is 0 if it is not known. Returns as fd_wait
+ * does, and gives up after half an hour in any case.
+ */
+int process_await(int fd, pid_t pid, int idle_timeout_ms);
+
 /* Waits for a child, and returns its wait status. */
 int process_reap(pid_t pid, struct error *err);
 

@@ -7,6 +7,9 @@
 
 #define DIFF_VERSION 1
 
+/* A line holds a whole path, so without this a listing would grow with the square of a tree's depth. */
+#define MAX_LISTED_PATH 8192
+
 struct changes_flags {
 	const char *format;
 	bool force;
@@ -37,6 +40,31 @@ static const char *shown_path(struct oci_arena *arena, const struct node *node)
 {
 	return text_printable(
 		arena, mem_format(arena, "%s%s", node_path(arena, node), node_is_directory(node) ? "/" : ""));
+}
+
+/* Takes those with too long a path out of the list, and fails if there were any. */
+static int drop_long_paths(struct oci_arena *arena, struct differences *list, struct error *err)
+{
+	const struct node *top = NULL;
+	size_t all = list->len;
+
+	list->len = 0;
+	for (size_t i = 0; i < all; i++) {
+		const struct difference *item = &list->items[i];
+
+		if (item->node->path_length <= MAX_LISTED_PATH)
+			list->items[list->len++] = *item;
+		else if (!top)
+			top = item->node;
+	}
+	if (!top)
+		return 0;
+	while (top->depth > 1)
+		top = top->parent;
+	return fail(
+		err,
+		"%zu paths are longer than the limit of %d bytes and are not listed, the first beneath %s",
+		all - list->len, MAX_LISTED_PATH, shown_path(arena, top));
 }
 
 /* A line at a time: the paths of a deep tree, all together, would fill the memory. */
@@ -110,11 +138,13 @@ static int diff(const struct invocation *call, struct error *err)
 	/* A pager must not keep the locks. */
 	stash_close(&stash);
 	container_close(&container);
+
+	int complete = drop_long_paths(call->runtime->arena, &changes, err);
 	if (as_json)
 		print_json(&changes);
 	else
 		print_lines(stdout, &changes, sizeof("changed") - 1);
-	return 0;
+	return complete < 0 ? fail_cure(err, "commit would apply them too") : 0;
 }
 
 static int commit(const struct invocation *call, struct error *err)
@@ -128,6 +158,10 @@ static int commit(const struct invocation *call, struct error *err)
 		return -1;
 
 	int result = holdback_commit(&container, &stash, force, &conflicts, err);
+	struct error unlisted;
+
+	if (drop_long_paths(call->runtime->arena, &conflicts, &unlisted) < 0)
+		error_append(err, "%s", unlisted.message);
 	print_lines(stderr, &conflicts, sizeof("replaced on the host") - 1);
 	return result;
 }

@@ -177,6 +177,7 @@ static int run_and_report(const struct invocation *call, struct container *conta
 	struct report report = { .waived = container->record ? container->record->profile->waived : 0 };
 	struct oci_strings writable = container_writable_sources(container);
 
+	report.stash = container->record ? container->record->stash : NULL;
 	if (report_file_open(call->runtime, flags->watch.report, &writable, &file, err) < 0)
 		return -1;
 	return report_file_finish(&file, &report,

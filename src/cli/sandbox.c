@@ -52,9 +52,9 @@ static int sandbox(const struct invocation *call, struct error *err)
 		return -1;
 
 	int result = sandbox_run(call->runtime, options, &report, err);
-	if (result == 0 && report.exit_code != 0 && !options->quiet)
+	if (report.exit_code != 0 && !options->quiet)
 		summary_print(call->runtime->arena, &report);
-	if (result == 0 && report.held_id)
+	if (report.held_id)
 		fprintf(stderr, "runa: changes are held back for runa diff, commit or delete: %s\n",
 		        report.held_id);
 	return report_file_finish(&file, &report, result, err);

@@ -206,7 +206,7 @@ int foreground_attend(const struct attendance *attendance, struct outcome *outco
 	if (process_exit_code(outcome->wait_status) == 128 + SIGKILL && attendance->timeout_ms &&
 	    outcome->wall_ms >= attendance->timeout_ms && outcome->ending == ENDED_BY_ITSELF)
 		outcome->ending = ENDED_AT_TIMEOUT;
-	return plumbing_check_output(attendance->plumbing, err);
+	return 0;
 }
 
 int foreground_wait(struct child *child, int notify_fd, struct error *err)
@@ -215,5 +215,7 @@ int foreground_wait(struct child *child, int notify_fd, struct error *err)
 	struct attendance attendance = { child, &plumbing, .notify_fd = notify_fd };
 	struct outcome outcome;
 
-	return foreground_attend(&attendance, &outcome, err) < 0 ? -1 : outcome.wait_status;
+	if (foreground_attend(&attendance, &outcome, err) < 0 || plumbing_check_output(&plumbing, err) < 0)
+		return -1;
+	return outcome.wait_status;
 }

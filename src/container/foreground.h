@@ -30,7 +30,10 @@ struct outcome {
 	uint64_t wall_ms;
 };
 
-/* Output that its reader has not taken by the timeout is dropped, and counts as a timeout. */
+/*
+ * Output that its reader has not taken by the timeout is dropped, and counts as a timeout. Output that a full
+ * disk refused leaves the outcome as it is, so the caller goes on to plumbing_check_output.
+ */
 int foreground_attend(const struct attendance *attendance, struct outcome *outcome, struct error *err);
 
 /* The same with no pipes and no limits. Returns the wait status. */

@@ -38,7 +38,8 @@ bool holdback_exists(const struct container *container)
 {
 	const char *path = path_of(container);
 
-	return path && access(path, F_OK) == 0;
+	/* A record's word is enough, so that a store which is out of reach is not taken for an empty one. */
+	return path && (container->record || access(path, F_OK) == 0);
 }
 
 int holdback_list(const struct runtime *runtime, struct oci_strings *ids, struct error *err)
@@ -75,7 +76,7 @@ int holdback_diff(const struct stash *stash, struct differences *changes, struct
 	if (!stash->record)
 		return 0;
 
-	autoclose int upper_fd = holdback_gain_access(err) < 0 ? -1 : layer_open_upper(stash, err);
+	autoclose int upper_fd = holdback_gain_access(err) < 0 ? -1 : layer_open_upper(stash, false, err);
 	if (upper_fd < 0 || stash_plan(stash, upper_fd, &plan, err) < 0)
 		return -1;
 	*changes = changes_list(&plan);
@@ -87,13 +88,27 @@ static int stop(struct container *container, struct error *err)
 	return container->dir_fd < 0 ? 0 : container_stop(container, err);
 }
 
+/* The keeper of an earlier runa does not flush its image, so that is done here, through the keeper's mount.
+ */
+static int stop_and_flush(struct container *container, const struct stash *stash, struct error *err)
+{
+	const struct stash_record *record = stash->record;
+	autoflush struct flush_fds fds = FLUSH_FDS_NONE;
+	autoclose int layer_fd = -1;
+
+	if (record && !record->keeper && stash_has_image(record) && keeper_ask(stash, &layer_fd, err) < 0)
+		return -1;
+	if ((layer_fd >= 0 && flush_open(stash, layer_fd, -1, &fds, err) < 0) || stop(container, err) < 0)
+		return -1;
+	return layer_fd < 0 ? 0 : flush_layer(stash->fd, &fds, err);
+}
+
 /* The stash goes last, since it alone is enough to try again. */
 static int remove_both(struct container *container, struct stash *stash, struct error *err)
 {
-	autoclose int unsaved = keeper_ask(stash->fd); /* so that no keeper is still writing there */
-
 	if (container->dir_fd >= 0 && container_destroy(container, err) < 0)
 		return -1;
+	keeper_end(stash);
 	return stash_remove(stash, err);
 }
 
@@ -104,7 +119,7 @@ static int apply(const struct stash *stash, bool force, struct differences *conf
 	if (!stash->record)
 		return 0;
 
-	autoclose int upper_fd = layer_open_upper(stash, err);
+	autoclose int upper_fd = layer_open_upper(stash, true, err);
 	return upper_fd < 0 ? -1 : commit_apply(stash, upper_fd, force, conflicts, err);
 }
 
@@ -114,10 +129,9 @@ static int hold_after_failure(const struct container *container, const struct st
 	const char *id = container->id;
 	struct error later;
 
-	if (stash->record && stash->record->automatic) {
-		stash->record->automatic = false;
-		stash_save(stash, &later);
-	}
+	if (stash->record && stash_hold(stash, &later) < 0)
+		return fail_cure(err, "%s; the next runa delete %s tries to apply them again", later.message,
+		                 id);
 	if (err->errnum == LAYER_LOST)
 		return fail_cure(err, "remove what is left with runa delete %s", id);
 	if (stash->record && stash->record->phase != PHASE_STAGE)
@@ -160,7 +174,7 @@ static int apply_when_due(struct container *container, struct stash *stash, stru
 {
 	struct differences conflicts = { 0 };
 
-	if (apply(stash, false, &conflicts, err) == 0)
+	if (stop_and_flush(container, stash, err) == 0 && apply(stash, false, &conflicts, err) == 0)
 		return remove_both(container, stash, err);
 	name_conflicts(stash->arena, &conflicts, err);
 	error_prefix(err, "apply the changes");
@@ -176,10 +190,11 @@ static int discard(struct container *container, struct stash *stash, bool force,
 		return fail(err,
 		            "a commit of %s was interrupted; finish it with runa commit, or pass --force",
 		            container->id);
+	if (stop(container, err) < 0)
+		return -1;
+	/* Only a closed directory needs it, and that failure is reported. */
 	if (holdback_gain_access(&problem) < 0)
-		log_debug(
-			"%s",
-			problem.message); /* only a closed directory needs it, and that failure is reported */
+		log_debug("%s", problem.message);
 	if (record && record->phase != PHASE_STAGE)
 		log_warning("%s is partly changed; what was taken out or not yet put in is in %s there",
 		            record->workspace, record->stage);
@@ -188,37 +203,80 @@ static int discard(struct container *container, struct stash *stash, bool force,
 	return remove_both(container, stash, err);
 }
 
+/* The sandbox is removed, or nothing could free its id. One whose create never finished had no changes. */
+static int destroy_without_stash(struct container *container, struct error *err)
+{
+	const struct record *record = container->record;
+
+	if (container->dir_fd >= 0 && container_destroy(container, err) < 0)
+		return -1;
+	if (!record || !record->ready || !record->disk_cap)
+		return 0;
+	return fail(
+		err,
+		"sandbox %s is removed, but its changes are not in %s, so none was applied; if the store is only "
+		"unmounted, mount it and run runa commit %s",
+		container->id, record->stash, container->id);
+}
+
 int holdback_delete(struct container *container, bool force, struct error *err)
 {
 	autostash struct stash stash = STASH_CLOSED;
 
-	if (stop(container, err) < 0)
-		return -1;
-	if (open_stash(container, &stash, err) < 0 && (stash.fd < 0 || !force))
-		return -1;
+	if (open_stash(container, &stash, err) < 0) {
+		if (stash.fd < 0 && err->errnum == ENOENT)
+			return destroy_without_stash(container, err);
+		/* A read that failed may work next time, so only a record that makes no sense is given up. */
+		if (stash.fd < 0 || !force || err->errnum != 0)
+			return -1;
+		log_warning("the changes are discarded: %s", err->message);
+	}
 	if (stash.record && stash.record->automatic)
 		return apply_when_due(container, &stash, err);
 	return discard(container, &stash, force, err);
 }
 
-int holdback_conclude(struct container *container, struct report *report, struct error *err)
+/* Waits for the keeper's flush, so that exit status 0 means that the changes are safely held back. */
+static int keep(const struct container *container, const struct stash *stash, struct error *err)
+{
+	int in_memory = layer_await_flush(stash, err);
+
+	if (in_memory < 0 || stash_hold(stash, err) < 0)
+		return hold_after_failure(container, stash, err);
+	if (in_memory)
+		log_warning("the changes could not be copied to %s, and last only until the machine stops",
+		            stash->path);
+	return 0;
+}
+
+int holdback_conclude(struct container *container, bool failed, struct report *report, struct error *err)
 {
 	autostash struct stash stash = STASH_CLOSED;
+	int result = container_stop(container, err) < 0 ? -1 : open_stash(container, &stash, err);
 
-	if (container_stop(container, err) < 0)
-		return -1;
-	if (open_stash(container, &stash, err) < 0)
-		return err->errnum == ENOENT ? container_destroy(container, err)
-		                             : -1; /* a delete came first */
-
-	autoclose int unsaved = keeper_ask(stash.fd);
-	int result = stash.record && stash.record->automatic ? apply_when_due(container, &stash, err) : 0;
-	if (stash.record)
+	if (result < 0 && stash.fd < 0 && err->errnum == ENOENT) /* a delete came first */
+		return container_destroy(container, err);
+	if (result == 0 && stash.record)
+		result = stash.record->automatic && !failed ? apply_when_due(container, &stash, err)
+		                                            : keep(container, &stash, err);
+	if (stash.record ? result == 0 || err->errnum != LAYER_LOST : stash.fd < 0) {
 		report->held_id = container->id;
-	if (stash.record && unsaved >= 0)
-		log_warning("the changes could not be copied to %s, and last only until the machine stops",
-		            stash.path);
+		report->stash = container->record->stash;
+	}
 	return result;
+}
+
+void holdback_note_file(const char *stash_path, const char *directory, const char *name)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	autostash struct stash stash = STASH_CLOSED;
+	struct error problem;
+	int result = stash_open(&scratch, stash_path, &stash, &problem);
+
+	if (result == 0 && stash.record)
+		result = stash_note_file(&stash, directory, name, &problem);
+	if (result < 0 && problem.errnum != ENOENT)
+		log_warning("commit may take %s for a change of the host's: %s", name, problem.message);
 }
 
 void holdback_abandon(struct oci_arena *arena, const struct holdback *holdback)
@@ -228,7 +286,6 @@ void holdback_abandon(struct oci_arena *arena, const struct holdback *holdback)
 
 	if (!holdback || !holdback->made || stash_open(arena, holdback->path, &stash, &problem) < 0)
 		return;
-
-	autoclose int unsaved = keeper_ask(stash.fd);
+	keeper_end(&stash);
 	stash_remove(&stash, &problem);
 }

@@ -22,9 +22,10 @@ struct overlay_order {
 	int userns_fd;
 	const struct child *child;
 	int proc_fd;
+	bool lasting;
 };
 
-/* Makes the stash and, for a cap, its keeper. Returns the overlay as a detached tree. */
+/* Makes the stash and its keeper. Returns the overlay as a detached tree. */
 int holdback_mount(struct oci_arena *arena, const struct overlay_order *order, struct error *err);
 
 /*
@@ -36,14 +37,15 @@ int holdback_gain_access(struct error *err);
 /* holdback_watch.c: whether one command met the cap. */
 
 struct cap_watch {
-	int stash_fd, layer_fd;
+	struct stash stash; /* not locked */
+	int layer_fd;
 	uint64_t cap;
 	struct shortage count, state; /* before the command */
 };
 
 #define CAP_WATCH_NONE                                                                                       \
 	{                                                                                                    \
-		.stash_fd = -1, .layer_fd = -1                                                               \
+		.stash = STASH_CLOSED, .layer_fd = -1                                                        \
 	}
 #define autocapwatch __attribute__((cleanup(cap_watch_close)))
 
@@ -72,9 +74,15 @@ int holdback_commit(struct container *container, struct stash *stash, bool force
 /* Ends and removes a sandbox. Its changes are discarded, unless they are due to be applied. */
 int holdback_delete(struct container *container, bool force, struct error *err);
 
-/* After a foreground command: applies its changes, or keeps the stopped sandbox and notes that in the report.
+/*
+ * After a foreground command: applies its changes, or keeps the stopped sandbox and notes that in the report.
+ * If runa has failed meanwhile, nothing is applied.
  */
-int holdback_conclude(struct container *container, struct report *report, struct error *err);
+int holdback_conclude(struct container *container, bool failed, struct report *report, struct error *err);
+
+/* Keeps a commit from taking a file that runa has just written in the workspace for a change of the host's.
+ */
+void holdback_note_file(const char *stash_path, const char *directory, const char *name);
 
 /* For a sandbox whose command never ran. holdback may be NULL. */
 void holdback_abandon(struct oci_arena *arena, const struct holdback *holdback);

@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,6 +14,9 @@
 #include "container/holdback.h"
 #include "ns/idmap.h"
 #include "workspace/layer.h"
+
+/* The mounter is asleep while mke2fs works. */
+#define MOUNTER_TIMEOUT_MS 120000
 
 static int join_users(int userns_fd, struct error *err)
 {
@@ -56,10 +60,13 @@ static int send_mount(int channel, int fd, struct error *err)
 	return sync_send(channel, (struct sync_message){ .type = SYNC_SOURCE, .fd = fd }, err);
 }
 
-static int receive_mount(int channel, struct error *err)
+static int receive_mount(int channel, pid_t mounter, struct error *err)
 {
 	struct sync_message reply;
 
+	if (process_await(channel, mounter, MOUNTER_TIMEOUT_MS) == 0)
+		return fail(err,
+		            "the process that mounts the overlay does not answer; it may have been stopped");
 	if (sync_receive(channel, &reply, err) < 0)
 		return -1;
 	return reply.type == SYNC_SOURCE && reply.fd >= 0 ? reply.fd : sync_unexpected(&reply, err);
@@ -76,13 +83,21 @@ static _Noreturn void run_mounter(const struct stash *stash, const struct overla
 	    (lower_fd = rootfs_open_source(order->rootfs, order->index, order->userns_fd, &err)) < 0 ||
 	    stash_take_baseline(stash, &err) < 0 || layer_mount(stash, lower_fd, &mounts, &err) < 0 ||
 	    send_mount(channel, mounts.overlay_fd, &err) < 0 ||
-	    send_mount(channel, mounts.layer_fd, &err) < 0)
+	    send_mount(channel, mounts.layer_fd, &err) < 0 ||
+	    (mounts.device_fd >= 0 && send_mount(channel, mounts.device_fd, &err) < 0))
 		sync_abort(channel, &err);
 	_exit(0);
 }
 
-static int make_mounts(const struct stash *stash, const struct overlay_order *order, int *layer_fd,
-                       struct error *err)
+static void mounts_close(struct layer_mounts *mounts)
+{
+	fd_close(&mounts->overlay_fd);
+	fd_close(&mounts->layer_fd);
+	fd_close(&mounts->device_fd);
+}
+
+static int make_mounts(const struct stash *stash, const struct overlay_order *order,
+                       struct layer_mounts *mounts, struct error *err)
 {
 	autoclose int channel = -1, far_end = -1;
 	struct error later;
@@ -97,59 +112,90 @@ static int make_mounts(const struct stash *stash, const struct overlay_order *or
 		run_mounter(stash, order, far_end);
 	fd_close(&far_end);
 
-	autoclose int overlay_fd = receive_mount(channel, err);
-	*layer_fd = overlay_fd < 0 ? -1 : receive_mount(channel, err);
+	bool failed = (mounts->overlay_fd = receive_mount(channel, pid, err)) < 0 ||
+	              (mounts->layer_fd = receive_mount(channel, pid, err)) < 0 ||
+	              (stash_has_image(stash->record) &&
+	               (mounts->device_fd = receive_mount(channel, pid, err)) < 0);
+	kill(pid, SIGKILL);
 	process_reap(pid, &later);
-	return *layer_fd < 0 ? -1 : fd_take(&overlay_fd);
+	return failed ? -1 : 0;
 }
 
-/* It outlasts the signals that end a sandbox's caller, since it may hold the only copy of the changes. */
-static _Noreturn void run_keeper(const struct keeper *keeper, int pidfd, bool in_memory)
+/*
+ * It outlasts the signals that end a sandbox's caller, since it may hold the only copy of the changes. A
+ * shutdown sends SIGTERM and then SIGKILL, and a lasting sandbox's init ignores the first. So there the
+ * keeper ends the sandbox, while it still has the time to flush.
+ */
+static _Noreturn void run_keeper(struct keeper *keeper, bool lasting, bool in_memory)
 {
-	static const int ignored[] = { SIGHUP, SIGINT, SIGTERM, SIGPIPE };
-	const int kept[] = { keeper->stash_fd, keeper->layer_fd, keeper->listener, pidfd };
+	const int kept[] = { keeper->stash_fd,    keeper->layer_fd,     keeper->listener,   keeper->pidfd,
+		             keeper->flush.layer, keeper->flush.device, keeper->flush.image };
+	sigset_t all, term;
 	struct error err;
 
-	FOR_EACH_ROW (number, ignored)
-		signal(*number, SIG_IGN);
-	if (setsid() < 0 || chdir("/") < 0 || fd_close_others(0, kept, ARRAY_LEN(kept), &err) < 0)
+	sigfillset(&all);
+	sigemptyset(&term);
+	sigaddset(&term, SIGTERM);
+	if (sigprocmask(SIG_SETMASK, &all, NULL) < 0 || setsid() < 0 || chdir("/") < 0 ||
+	    fd_close_others(0, kept, ARRAY_LEN(kept), &err) < 0)
 		_exit(1);
-	keeper_attend(keeper, pidfd);
+	keeper->term_fd = lasting ? signalfd(-1, &term, SFD_CLOEXEC) : -1;
+	if (keeper_attend(keeper) < 0)
+		_exit(1);
+	flush_layer(keeper->stash_fd, &keeper->flush, &err); /* a failure leaves the mark, for flush_check */
 	if (in_memory &&
 	    (holdback_gain_access(&err) < 0 || layer_save(keeper->stash_fd, keeper->layer_fd, &err) < 0))
 		keeper_linger(keeper);
 	_exit(0);
 }
 
-static int start_keeper(const struct stash *stash, int layer_fd, int pidfd, struct error *err)
+static void keeper_close(struct keeper *keeper)
 {
-	autoclose int listener = channel_listen(stash->fd, STASH_SOCKET, SOCK_SEQPACKET, err);
+	fd_close(&keeper->stash_fd);
+	fd_close(&keeper->listener);
+	flush_close(&keeper->flush);
+}
 
-	if (listener < 0)
+static int start_keeper(const struct stash *stash, const struct layer_mounts *mounts,
+                        const struct overlay_order *order, struct error *err)
+{
+	struct stash_record *record = stash->record;
+	__attribute__((cleanup(keeper_close))) struct keeper keeper = {
+		.stash_fd = -1,
+		.layer_fd = mounts->layer_fd,
+		.listener = channel_listen(stash->fd, STASH_SOCKET, SOCK_SEQPACKET, err),
+		.pidfd = order->child->pidfd,
+		.capped = record->cap,
+		.flush = FLUSH_FDS_NONE,
+	};
+
+	if (keeper.listener < 0 ||
+	    flush_open(stash, mounts->layer_fd, mounts->device_fd, &keeper.flush, err) < 0)
 		return -1;
 
 	/* Opened anew, so that it does not share the lock. */
-	autoclose int stash_fd = openat(stash->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	pid_t pid = stash_fd < 0 ? -1 : fork();
+	keeper.stash_fd = openat(stash->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	pid_t pid = keeper.stash_fd < 0 ? -1 : fork();
+	if (pid < 0)
+		return fail_errno(err, "start the keeper of the changes");
 	if (pid == 0)
-		run_keeper(&(struct keeper){ stash_fd, layer_fd, listener }, pidfd,
-		           !stash->record->privileged);
-	return pid < 0 ? fail_errno(err, "start the keeper of --disk") : 0;
+		run_keeper(&keeper, order->lasting, record->cap && !record->privileged);
+	record->keeper = MEM_NEW(stash->arena, struct stash_keeper);
+	record->keeper->pid = pid;
+	return process_start_time(pid, &record->keeper->start_time, err);
 }
 
 int holdback_mount(struct oci_arena *arena, const struct overlay_order *order, struct error *err)
 {
+	__attribute__((cleanup(mounts_close))) struct layer_mounts mounts = { -1, -1, -1 };
 	struct holdback *holdback = order->holdback;
 	autostash struct stash stash = STASH_CLOSED;
-	autoclose int layer_fd = -1;
 
 	if (stash_create(arena, holdback->path, &holdback->record, &stash, err) < 0)
 		return -1;
 	holdback->made = true;
-
-	autoclose int overlay_fd = make_mounts(&stash, order, &layer_fd, err);
-	if (overlay_fd < 0 || stash_save(&stash, err) < 0 ||
-	    (holdback->record.cap && start_keeper(&stash, layer_fd, order->child->pidfd, err) < 0))
+	if (make_mounts(&stash, order, &mounts, err) < 0 || flush_mark(&stash, err) < 0 ||
+	    start_keeper(&stash, &mounts, order, err) < 0 || stash_save(&stash, err) < 0)
 		return -1;
-	return fd_take(&overlay_fd);
+	return fd_take(&mounts.overlay_fd);
 }

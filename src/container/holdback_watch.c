@@ -1,9 +1,9 @@
 /* The report's disk denials. */
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/fd.h"
 #include "base/list.h"
+#include "base/log.h"
 #include "base/quantity.h"
 #include "container/holdback.h"
 #include "workspace/layer.h"
@@ -11,13 +11,16 @@
 void cap_watch_begin(const struct container *container, struct cap_watch *watch)
 {
 	const struct record *record = container->record;
+	struct error problem;
 
 	if (!record->stash || !record->disk_cap)
 		return;
 	watch->cap = record->disk_cap;
-	watch->stash_fd = open(record->stash, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	watch->layer_fd = keeper_ask(watch->stash_fd);
-	watch->count = keeper_count(watch->stash_fd);
+	if (stash_open(container->runtime->arena, record->stash, &watch->stash, &problem) < 0 ||
+	    store_lock(watch->stash.fd, STORE_UNLOCKED, &problem) < 0 ||
+	    keeper_ask(&watch->stash, &watch->layer_fd, &problem) < 0)
+		log_warning("a full --disk will not be reported: %s", problem.message);
+	watch->count = keeper_count(watch->stash.fd);
 	watch->state = shortage_now(watch->layer_fd);
 }
 
@@ -32,7 +35,7 @@ void cap_watch_conclude(struct oci_arena *arena, const struct cap_watch *watch, 
 	if (watch->layer_fd < 0)
 		return;
 
-	struct shortage count = keeper_count(watch->stash_fd), state = shortage_now(watch->layer_fd);
+	struct shortage count = keeper_count(watch->stash.fd), state = shortage_now(watch->layer_fd);
 	bool no_space = state.bytes || (report->exit_code != 0 && shortage_is_near(watch->layer_fd));
 	uint64_t bytes = hits(count.bytes - watch->count.bytes, watch->state.bytes, no_space, report);
 	uint64_t files = hits(count.files - watch->count.files, watch->state.files, state.files, report);
@@ -51,6 +54,6 @@ void cap_watch_conclude(struct oci_arena *arena, const struct cap_watch *watch, 
 
 void cap_watch_close(struct cap_watch *watch)
 {
-	fd_close(&watch->stash_fd);
+	stash_close(&watch->stash);
 	fd_close(&watch->layer_fd);
 }

@@ -117,6 +117,9 @@ int report_failure_code(const struct error *failure)
 
 void report_conclude_failure(const struct error *failure, struct report *report)
 {
+	report->command_reason = report->reason;
+	report->command_exit_code = report->exit_code;
+	report->error = failure->message;
 	report->reason = "setup-failed";
 	report->exit_code = report_failure_code(failure);
 }
@@ -162,6 +165,14 @@ const char *report_text(struct oci_arena *arena, const struct report *report)
 	write_denials(&json, &report->denials);
 	if (report->held_id)
 		oci_json_string(&json, "heldBack", report->held_id);
+	if (report->error)
+		oci_json_string(&json, "error", report->error);
+	if (report->command_reason) {
+		oci_json_open_object(&json, "command");
+		oci_json_string(&json, "reason", report->command_reason);
+		oci_json_i64(&json, "exitCode", report->command_exit_code);
+		oci_json_close_object(&json);
+	}
 	oci_json_close_object(&json);
 	return mem_format(arena, "%s\n", (const char *)mem_checked(oci_json_finish(&json)));
 }

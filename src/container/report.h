@@ -31,7 +31,12 @@ struct report {
 	uint32_t waived;
 	struct denials denials;
 	const char *held_id; /* for runa diff and runa commit, or NULL if no changes are held back */
+	const char *stash;   /* where those, or a lasting sandbox's, are kept; or NULL */
 	const char *log_id;  /* for runa audit, or NULL if there is no log */
+
+	const char *error;          /* why runa failed, or NULL */
+	const char *command_reason; /* if it did so after the command had ended: how that ended; else NULL */
+	int command_exit_code;
 };
 
 /* What a verdict is drawn from. */
@@ -48,7 +53,7 @@ void report_conclude(struct oci_arena *arena, const struct evidence *evidence, s
 /* Then adds those of the container's oversight, and gives the report's own to its log. */
 void report_add_denials(const struct container *container, struct report *report);
 
-/* For a command that runa could not start, or could not see to its end. */
+/* For a failure of runa's own, before the command or after it. The report then points into failure. */
 void report_conclude_failure(const struct error *failure, struct report *report);
 int report_failure_code(const struct error *failure);
 

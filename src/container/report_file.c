@@ -12,6 +12,7 @@
 #include "base/list.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "container/holdback.h"
 
 #define DIRECTORY_FLAGS (O_PATH | O_DIRECTORY | O_CLOEXEC)
 
@@ -122,6 +123,8 @@ static int write_report(const struct report_file *file, const struct report *rep
 		return fail(err,
 		            "the directory of %s was moved meanwhile, so what is there is not the report",
 		            file->path);
+	if (report->stash)
+		holdback_note_file(report->stash, directory_of(&scratch, file), file->name);
 	return 0;
 }
 

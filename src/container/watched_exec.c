@@ -166,7 +166,7 @@ static int run(struct errand *errand, struct oci_process *process, struct report
 	report_conclude(errand->container->runtime->arena, &evidence, report);
 	cap_watch_conclude(errand->container->runtime->arena, &cap, report);
 	report_add_denials(errand->container, report);
-	return 0;
+	return plumbing_check_output(&errand->plumbing, err);
 }
 
 int container_exec_watched(struct container *container, struct oci_process *process,

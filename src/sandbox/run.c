@@ -107,7 +107,22 @@ static int run_command(struct session *session, struct report *report, struct er
 	cap_watch_conclude(session->runtime->arena, &cap, report);
 	report_add_denials(&session->container, report);
 	journal_end(&session->container.oversight->journal, report->reason);
-	return 0;
+	return plumbing_check_output(&session->plumbing, err);
+}
+
+/* What the command has changed stays held back, and the report says under which id. */
+static int clean_up_after_failure(struct session *session, struct report *report, struct error *err)
+{
+	struct error later;
+
+	child_abandon(&session->child, &session->launch.child, err);
+	if (session->started && session->blueprint.holdback)
+		return holdback_conclude(&session->container, true, report, &later) < 0
+		               ? fail_cure(err, "%s", later.message)
+		               : -1;
+	container_destroy(&session->container, &later);
+	holdback_abandon(session->runtime->arena, session->blueprint.holdback);
+	return -1;
 }
 
 int sandbox_run(const struct runtime *runtime, const struct sandbox_options *options, struct report *report,
@@ -120,7 +135,6 @@ int sandbox_run(const struct runtime *runtime, const struct sandbox_options *opt
 		.child = CHILD_NONE,
 		.plumbing = PLUMBING_NONE,
 	};
-	struct error later;
 
 	tether_sweep(runtime);
 
@@ -132,13 +146,10 @@ int sandbox_run(const struct runtime *runtime, const struct sandbox_options *opt
 	}
 	result = options->detach ? container_start(&session.container, &session.child, err)
 	                         : run_command(&session, report, err);
-	if (result == 0 && !options->detach && session.blueprint.holdback)
-		return holdback_conclude(&session.container, report, err);
-	if (result == 0)
-		return options->detach ? 0 : container_destroy(&session.container, err);
-	child_abandon(&session.child, &session.launch.child, err);
-	container_destroy(&session.container, &later);
-	if (!session.started)
-		holdback_abandon(runtime->arena, session.blueprint.holdback);
-	return -1;
+	if (result < 0)
+		return clean_up_after_failure(&session, report, err);
+	if (options->detach)
+		return 0;
+	return session.blueprint.holdback ? holdback_conclude(&session.container, false, report, err)
+	                                  : container_destroy(&session.container, err);
 }

@@ -11,6 +11,7 @@
 #include "base/quantity.h"
 #include "workspace/carry.h"
 #include "workspace/cursor.h"
+#include "workspace/lock.h"
 
 struct commit {
 	const struct stash *stash;
@@ -19,12 +20,14 @@ struct commit {
 	struct carry carry;
 	bool force;
 	struct differences *conflicts;
+	struct workspace_lock lock;
 };
 
 static void commit_close(struct commit *commit)
 {
 	fd_close(&commit->carry.stage_fd);
 	fd_close(&commit->carry.target_fd);
+	workspace_unlock(&commit->lock);
 }
 
 static int check_conflicts(const struct commit *commit, struct error *err)
@@ -208,6 +211,8 @@ static int open_target(struct commit *commit, struct error *err)
 	commit->carry.target_fd = stash_open_workspace(commit->stash, err);
 	if (commit->carry.target_fd < 0)
 		return -1;
+	if (workspace_lock(commit->stash->arena, commit->carry.target_fd, &commit->lock, err) < 0)
+		return fail_context(err, "%s", commit->record->workspace);
 	if (fstat(commit->carry.target_fd, &status) < 0)
 		return fail_errno(err, "examine %s", commit->record->workspace);
 	commit->carry.uid = commit->record->privileged ? status.st_uid : (uid_t)-1;

@@ -4,8 +4,9 @@
 #include "workspace/stash.h"
 
 /*
- * With force, the changes win over the host's. A refusal fills in conflicts. After any failure it can be
- * called again, and until record->phase has left PHASE_STAGE, none of the workspace's files has been touched.
+ * The workspace is locked throughout. With force, the changes win over the host's. A refusal fills in
+ * conflicts. After any failure it can be called again, and until record->phase has left PHASE_STAGE, none of
+ * the workspace's files has been touched.
  */
 int commit_apply(const struct stash *stash, int upper_fd, bool force, struct differences *conflicts,
                  struct error *err);

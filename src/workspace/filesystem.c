@@ -137,7 +137,7 @@ static int open_loop(struct oci_arena *arena, int image_fd, const char **path, s
 	return fail_cure(err, "as root, --disk needs the module loop, and the host's /dev");
 }
 
-int image_mount(int dir_fd, const char *name, struct error *err)
+int image_mount(int dir_fd, const char *name, int *device_fd, struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
 	autoclose int image = openat(dir_fd, name, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
@@ -146,8 +146,8 @@ int image_mount(int dir_fd, const char *name, struct error *err)
 	if (image < 0)
 		return fail_errno(err, "open the image");
 
-	autoclose int device = lock_image(image, err) < 0 ? -1 : open_loop(&scratch, image, &path, err);
-	if (device < 0)
+	*device_fd = lock_image(image, err) < 0 ? -1 : open_loop(&scratch, image, &path, err);
+	if (*device_fd < 0)
 		return -1;
 	return filesystem_make("ext4", mem_format(&scratch, "source=%s,noinit_itable", path), 0, err);
 }

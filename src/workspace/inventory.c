@@ -78,6 +78,8 @@ int node_fail(const struct node *node, const char *action, struct error *err)
 static struct node *enlist(struct oci_arena *arena, struct inventory *inventory, struct node *node)
 {
 	node->index = inventory->len;
+	if (node->parent)
+		node->path_length = node->parent->path_length + (node->depth > 1) + strlen(node->name);
 	LIST_APPEND(arena, *inventory, node); /* NOLINT(bugprone-sizeof-expression) */
 	FOR_EACH (child, node->children) {
 		child->parent = node;
@@ -207,6 +209,24 @@ int inventory_scan(struct oci_arena *arena, int root_fd, const char *marks, stru
 			result = read_directory(&scan, node, err);
 	cursor_close(&scan.cursor);
 	return result;
+}
+
+int inventory_put(struct oci_arena *arena, struct inventory *inventory, struct node *parent, int dir_fd,
+                  const char *name, struct error *err)
+{
+	struct node fresh = { .name = name }, *old = node_child(parent, name), *node = inventory->items[0];
+
+	if (examine(&(struct scan){ .upper = false }, dir_fd, name, &fresh.facts) < 0)
+		return fail_errno(err, "examine %s", name);
+	if (old)
+		*old = fresh;
+	else
+		LIST_APPEND(arena, parent->children, fresh);
+	qsort(parent->children.items, parent->children.len, sizeof(struct node), compare_names);
+	*inventory = (struct inventory){ 0 };
+	while (node)
+		node = enlist(arena, inventory, node);
+	return 0;
 }
 
 char *inventory_encode(struct oci_arena *arena, const struct inventory *inventory, size_t *length)

@@ -43,6 +43,7 @@ struct node {
 	struct node *parent;
 	struct OCI_LIST(struct node) children; /* sorted by name */
 	size_t depth, index;
+	size_t path_length; /* of node_path, but 0 for the root */
 	struct node_facts facts;
 	const char *redirect; /* in an upper layer: where a renamed directory came from */
 
@@ -63,6 +64,10 @@ struct inventory OCI_LIST(struct node *);
 /* marks is one of the above for an upper layer, and NULL for an ordinary tree. */
 int inventory_scan(struct oci_arena *arena, int root_fd, const char *marks, struct inventory *inventory,
                    struct error *err);
+
+/* Adds or replaces one file of a directory, whose node is parent and which is open as dir_fd. */
+int inventory_put(struct oci_arena *arena, struct inventory *inventory, struct node *parent, int dir_fd,
+                  const char *name, struct error *err);
 
 /* Of a directory that holds nothing. */
 struct inventory inventory_empty(struct oci_arena *arena);

@@ -1,14 +1,19 @@
 /*
- * A capped layer is mounted nowhere, so a process holds it while the sandbox runs. This keeper hands it to
- * whoever can reach the stash, and counts the times that it fills up, of which no kernel gives notice.
+ * The keeper is a process that stays with a layer while its sandbox runs, to flush it afterwards. A capped
+ * layer is mounted nowhere, so the keeper also hands it to whoever can reach the stash, and counts the times
+ * that it fills up, of which no kernel gives notice.
  */
 #pragma once
 
-#include "workspace/stash.h"
+#include "workspace/flush.h"
 
 struct keeper {
 	int stash_fd, layer_fd;
 	int listener; /* at STASH_SOCKET */
+	int pidfd;    /* of the sandbox's first process */
+	int term_fd;  /* a signalfd on which the keeper ends the sandbox; or -1 */
+	bool capped;
+	struct flush_fds flush;
 };
 
 /* How often, or whether, a layer had no room. */
@@ -16,14 +21,20 @@ struct shortage {
 	uint64_t bytes, files;
 };
 
-/* Serves until the process behind pidfd has exited. */
-void keeper_attend(const struct keeper *keeper, int pidfd);
+/* Serves until the sandbox has ended. Returns -1 and errno if it can no longer tell when that is. */
+int keeper_attend(const struct keeper *keeper);
 
 /* Serves until the stash is removed: for a tmpfs that could not be saved. */
 void keeper_linger(const struct keeper *keeper);
 
-/* The layer, or -1 if there is no keeper. Once the sandbox has ended, this waits for the keeper to finish. */
-int keeper_ask(int stash_fd);
+/*
+ * Sets *layer_fd to the layer, or to -1 if there is no keeper. Once the sandbox has ended, this waits for the
+ * keeper to finish. It fails if the keeper neither answers nor works.
+ */
+int keeper_ask(const struct stash *stash, int *layer_fd, struct error *err);
+
+/* For changes that are no longer needed: ends the keeper, so that it writes nothing more into the stash. */
+void keeper_end(const struct stash *stash);
 
 struct shortage keeper_count(int stash_fd);
 struct shortage shortage_now(int layer_fd);

@@ -47,7 +47,7 @@ static int make_tmpfs(const struct stash *stash, struct error *err)
 	                       0, err);
 }
 
-static int make_layer(const struct stash *stash, struct error *err)
+static int make_layer(const struct stash *stash, int *device_fd, struct error *err)
 {
 	const struct stash_record *record = stash->record;
 	autoclose int fd = -1;
@@ -57,7 +57,7 @@ static int make_layer(const struct stash *stash, struct error *err)
 	if (!record->privileged)
 		fd = make_tmpfs(stash, err);
 	else if (image_create(stash->fd, STASH_IMAGE, record->cap, layer_file_cap(record->cap), err) == 0)
-		fd = image_mount(stash->fd, STASH_IMAGE, err);
+		fd = image_mount(stash->fd, STASH_IMAGE, device_fd, err);
 	return fd < 0 || attach(fd, CAPPED, err) < 0 ? -1 : fd_take(&fd);
 }
 
@@ -118,7 +118,8 @@ static int make_overlay(const struct stash *stash, int lower_fd, struct error *e
 
 int layer_mount(const struct stash *stash, int lower_fd, struct layer_mounts *mounts, struct error *err)
 {
-	*mounts = (struct layer_mounts){ -1, make_layer(stash, err) };
+	*mounts = (struct layer_mounts){ -1, -1, -1 };
+	mounts->layer_fd = make_layer(stash, &mounts->device_fd, err);
 	if (mounts->layer_fd < 0 || furnish(stash, mounts->layer_fd, lower_fd, err) < 0 ||
 	    attach(lower_fd, LOWER, err) < 0)
 		return -1;
@@ -126,31 +127,45 @@ int layer_mount(const struct stash *stash, int lower_fd, struct layer_mounts *mo
 	return mounts->overlay_fd < 0 ? -1 : 0;
 }
 
-static int open_layer(const struct stash *stash, struct error *err)
+static int lose_tmpfs(struct error *err)
 {
-	const struct stash_record *record = stash->record;
-	int fd = record->cap ? keeper_ask(stash->fd) : -1;
-
-	if (fd >= 0)
-		return fd;
-	if (record->cap && record->privileged)
-		return image_mount(stash->fd, STASH_IMAGE, err);
-	fd = open_entry(stash->fd, STASH_LAYER, O_PATH | O_DIRECTORY);
-	if (fd < 0 && errno == ENOENT && record->cap) {
-		error_set(
-			err,
-			"the changes were in memory, and were lost when their keeper was killed or the machine stopped");
-		err->errnum = LAYER_LOST;
-		return -1;
-	}
-	return fd < 0 ? fail_errno(err, "open %s/%s", stash->path, STASH_LAYER) : fd;
+	error_set(
+		err,
+		"the changes were in memory, and were lost when their keeper was killed or the machine stopped");
+	err->errnum = LAYER_LOST;
+	return -1;
 }
 
-int layer_open_upper(const struct stash *stash, struct error *err)
+/* Sets *fd to the layer, unless that is in an image that nobody has mounted. Returns 1 if a keeper has it. */
+static int find_layer(const struct stash *stash, bool final, int *fd, struct error *err)
 {
-	autoclose int layer = open_layer(stash, err);
+	const struct stash_record *record = stash->record;
 
-	if (layer < 0)
+	if (keeper_ask(stash, fd, err) < 0)
+		return -1;
+
+	bool has_keeper = *fd >= 0;
+	if (!has_keeper && !stash_has_image(record) &&
+	    (*fd = open_entry(stash->fd, STASH_LAYER, O_PATH | O_DIRECTORY)) < 0)
+		return errno == ENOENT && record->cap
+		               ? lose_tmpfs(err)
+		               : fail_errno(err, "open %s/%s", stash->path, STASH_LAYER);
+	return flush_check(stash, has_keeper, final, err) < 0 ? -1 : has_keeper;
+}
+
+int layer_await_flush(const struct stash *stash, struct error *err)
+{
+	autoclose int fd = -1;
+
+	return find_layer(stash, true, &fd, err);
+}
+
+int layer_open_upper(const struct stash *stash, bool final, struct error *err)
+{
+	autoclose int layer = -1, device_fd = -1;
+
+	if (find_layer(stash, final, &layer, err) < 0 ||
+	    (layer < 0 && (layer = image_mount(stash->fd, STASH_IMAGE, &device_fd, err)) < 0))
 		return -1;
 
 	int fd = open_entry(layer, "upper", O_RDONLY | O_DIRECTORY);

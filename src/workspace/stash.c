@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,10 +12,18 @@
 #include "base/document.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/list.h"
 #include "base/path.h"
+#include "base/text.h"
 
 #define MAX_BASELINE ((size_t)4 << 30)
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
+static const struct oci_field keeper_fields[] = {
+	OCI_FIELD(struct stash_keeper, pid, "pid", OCI_I32, .flags = OCI_REQUIRED),
+	OCI_FIELD(struct stash_keeper, start_time, "startTime", OCI_U64, .flags = OCI_REQUIRED),
+};
+static const struct oci_type keeper_type = OCI_TYPE(struct stash_keeper, keeper_fields);
 
 #define FIELD(...) OCI_FIELD(struct stash_record, __VA_ARGS__)
 
@@ -26,6 +35,7 @@ static const struct oci_field record_fields[] = {
 	FIELD(privileged, "privileged", OCI_BOOL),
 	FIELD(cap, "cap", OCI_U64),
 	FIELD(automatic, "automatic", OCI_BOOL),
+	FIELD(keeper, "keeper", OCI_OBJECT, .type = &keeper_type),
 	FIELD(stage, "stage", OCI_STRING),
 	FIELD(phase, "phase", OCI_U32),
 };
@@ -115,11 +125,17 @@ int stash_open(struct oci_arena *arena, const char *path, struct stash *stash, s
 		return -1;
 
 	struct stash_record *record = document_read(arena, &stash_type, stash->fd, STASH_RECORD, 0, err);
+	if (!record && err->errnum == ENOENT &&
+	    (record = document_read(arena, &stash_type, stash->fd, STASH_HELD_RECORD, 0, err)))
+		record->automatic = false;
 	if (!record)
 		return err->errnum == ENOENT ? 0 : fail_context(err, "read %s", path);
-	if (record->version != STASH_VERSION)
-		return fail(err, "%s has format %u, and this runa reads %d; use the runa that made it", path,
-		            record->version, STASH_VERSION);
+	if (record->version != STASH_VERSION) {
+		error_set(err, "%s has format %u, and this runa reads %d; use the runa that made it", path,
+		          record->version, STASH_VERSION);
+		err->errnum = ENOTSUP; /* not damage, which delete --force would give up on */
+		return -1;
+	}
 	if (record->phase > PHASE_TIDY ||
 	    (record->stage ? strchr(record->stage, '/') != NULL : record->phase != 0))
 		return fail(err, "%s/%s is damaged", path, STASH_RECORD);
@@ -152,12 +168,29 @@ int stash_save(const struct stash *stash, struct error *err)
 	return write_durably(stash, STASH_RECORD, text, strlen(text), err);
 }
 
+/* A rename, since a full store is a likely reason why the changes could not be applied. */
+int stash_hold(const struct stash *stash, struct error *err)
+{
+	if (!stash->record->automatic)
+		return 0;
+	if (renameat(stash->fd, STASH_RECORD, stash->fd, STASH_HELD_RECORD) < 0)
+		return fail_errno(err, "rename %s/%s", stash->path, STASH_RECORD);
+	stash->record->automatic = false;
+	return fsync(stash->fd) < 0 ? fail_errno(err, "write %s", stash->path) : 0;
+}
+
+static int unlink_if_there(const struct stash *stash, const char *name)
+{
+	return unlinkat(stash->fd, name, 0) < 0 && errno != ENOENT ? -1 : 0;
+}
+
+/* Where both records exist, the held one is the older, and must not come to light. */
 int stash_remove(struct stash *stash, struct error *err)
 {
 	autoclose int home_fd = openat(stash->fd, "..", DIRECTORY_FLAGS);
 
-	if (home_fd < 0 || (unlinkat(stash->fd, STASH_RECORD, 0) < 0 && errno != ENOENT) ||
-	    fsync(stash->fd) < 0)
+	if (home_fd < 0 || unlink_if_there(stash, STASH_HELD_RECORD) < 0 ||
+	    unlink_if_there(stash, STASH_RECORD) < 0 || fsync(stash->fd) < 0)
 		return fail_errno(err, "remove %s", stash->path);
 	stash->record = NULL;
 	return inventory_remove(home_fd, basename(stash->path), err) < 0
@@ -179,31 +212,74 @@ int stash_open_workspace(const struct stash *stash, struct error *err)
 	return fd_take(&fd);
 }
 
+static int save_baseline(const struct stash *stash, const struct inventory *baseline, struct error *err)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	size_t length;
+	const char *bytes = inventory_encode(&scratch, baseline, &length);
+
+	return write_durably(stash, STASH_BASELINE, bytes, length, err);
+}
+
+static int load_baseline(struct oci_arena *arena, const struct stash *stash, struct inventory *baseline,
+                         struct error *err)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	size_t length;
+	const char *bytes = file_read(&scratch, stash->fd, STASH_BASELINE, MAX_BASELINE, &length, err);
+
+	return bytes ? inventory_decode(arena, bytes, length, baseline, err) : -1;
+}
+
 int stash_take_baseline(const struct stash *stash, struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
 	autoclose int fd = stash_open_workspace(stash, err);
 	struct inventory inventory;
-	size_t length;
 
 	if (fd < 0)
 		return -1;
 	if (inventory_scan(&scratch, fd, NULL, &inventory, err) < 0)
 		return fail_context(err, "read %s", stash->record->workspace);
+	return save_baseline(stash, &inventory, err);
+}
 
-	const char *bytes = inventory_encode(&scratch, &inventory, &length);
-	return write_durably(stash, STASH_BASELINE, bytes, length, err);
+/* Once a commit has begun to rename, the baseline's order gives the names in its stage, and must stay. */
+int stash_note_file(const struct stash *stash, const char *directory, const char *name, struct error *err)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	const struct stash_record *record = stash->record;
+	struct inventory baseline;
+	char real[PATH_MAX];
+
+	if (!realpath(directory, real))
+		return fail_errno(err, "find %s", directory);
+	if (record->phase != PHASE_STAGE || !path_within(real, record->workspace))
+		return 0;
+	if (load_baseline(&scratch, stash, &baseline, err) < 0)
+		return -1;
+
+	struct oci_strings parts = text_split(&scratch, real + strlen(record->workspace), "/");
+	struct node *parent = baseline.items[0];
+	FOR_EACH (part, parts)
+		parent = node_child(parent, *part);
+	if (!node_is_directory(parent) || parent->facts.flags)
+		return 0;
+
+	autoclose int dir_fd = open(real, DIRECTORY_FLAGS);
+	if (dir_fd < 0)
+		return fail_errno(err, "open %s", real);
+	return inventory_put(&scratch, &baseline, parent, dir_fd, name, err) < 0
+	               ? -1
+	               : save_baseline(stash, &baseline, err);
 }
 
 int stash_plan(const struct stash *stash, int upper_fd, struct changes_plan *plan, struct error *err)
 {
-	autoarena struct oci_arena scratch = { 0 };
 	const char *marks = stash->record->privileged ? MARKS_TRUSTED : MARKS_USER;
-	size_t length;
-	const char *bytes = file_read(&scratch, stash->fd, STASH_BASELINE, MAX_BASELINE, &length, err);
 
 	*plan = (struct changes_plan){ stash->arena, .off_limits = stash->record->off_limits };
-	if (!bytes || inventory_decode(stash->arena, bytes, length, &plan->baseline, err) < 0 ||
+	if (load_baseline(stash->arena, stash, &plan->baseline, err) < 0 ||
 	    inventory_scan(stash->arena, upper_fd, marks, &plan->upper, err) < 0 ||
 	    changes_decide(plan, err) < 0)
 		return fail_context(err, "read the changes in %s", stash->path);

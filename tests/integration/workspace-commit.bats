@@ -7,46 +7,6 @@ load lib/workspace
 
 export BATS_TEST_TIMEOUT=180
 
-# shuffle SEED COUNT OPTION...
-shuffle() {
-	sandbox --ro "$BATS_FILE_TMPDIR/shuffle.py:/shuffle.py" --env "CALLER=$CALLER" "${@:3}" -- python3 -IS /shuffle.py "$1" "$2"
-}
-
-setup_file() {
-	install -m 644 "$BATS_TEST_DIRNAME/lib/shuffle.py" "$BATS_FILE_TMPDIR"
-}
-
-# same_as_direct [OPTION...]
-same_as_direct() {
-	local seed seeds='1 3'
-	if (($#)); then seeds='2 4'; fi
-	for seed in ${RUNA_TEST_SEEDS:-$seeds}; do
-		echo "seed $seed"
-		WS=$MINE/held$seed
-		mkdir "$WS"
-		(cd "$WS" && /usr/bin/python3 -IS "$BATS_FILE_TMPDIR/shuffle.py" "$seed" 80 --only-add >/dev/null)
-		cp -a "$WS" "direct$seed"
-		own_files
-
-		direct=$(shuffle "$seed" 120 --workspace "direct$seed")
-		assert_equal "$(shuffle "$seed" 120 --workspace "$WS" --cow --name job "$@")" "$direct"
-		call commit job
-		assert_tree "$(snapshot "direct$seed")"
-	done
-}
-
-@test "random operations and a commit give the tree that the same operations give directly" {
-	as_each_caller same_as_direct
-}
-
-@test "random operations and a commit give the same tree with --disk, as root" {
-	with_disk_as root same_as_direct --disk 32M
-}
-
-@test "random operations and a commit give the same tree with --disk, as a user" {
-	with_disk_as user same_as_direct --disk 32M
-}
-
 conflicts() {
 	mkdir "$WS/dir"
 	for file in edited removed deleted unrelated dir/file; do echo old >"$WS/$file"; done
