@@ -8,6 +8,9 @@
 /* Milliseconds on a clock that never steps. */
 uint64_t clock_now_ms(void);
 
+/* The CPU time that this process has used. It starts at 0 in a new child. */
+uint64_t clock_cpu_ns(void);
+
 /* A timeout for poll that ends at deadline_ms; -1 when the deadline is 0, which means none. */
 int clock_ms_until(uint64_t deadline_ms);
 

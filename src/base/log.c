@@ -52,7 +52,8 @@ bool log_debugging(void)
 	return sink.debug;
 }
 
-static const char *format_entry(struct oci_arena *arena, const char *level, const char *message)
+static const char *format_entry(struct oci_arena *arena, const char *level, const char *message,
+                                const struct oci_strings *warnings)
 {
 	struct oci_json json = { .arena = arena };
 
@@ -65,14 +66,20 @@ static const char *format_entry(struct oci_arena *arena, const char *level, cons
 	oci_json_string(&json, "level", level);
 	oci_json_string(&json, "msg", message);
 	oci_json_string(&json, "time", clock_timestamp(arena));
+	if (warnings && warnings->len) {
+		oci_json_open_array(&json, "warnings");
+		FOR_EACH (warning, *warnings)
+			oci_json_string(&json, NULL, *warning);
+		oci_json_close_array(&json);
+	}
 	oci_json_close_object(&json);
 	return mem_format(arena, "%s\n", (char *)mem_checked(oci_json_finish(&json)));
 }
 
-static void write_entry(const char *level, const char *message)
+static void write_entry(const char *level, const char *message, const struct oci_strings *warnings)
 {
 	autoarena struct oci_arena scratch = { 0 };
-	const char *entry = format_entry(&scratch, level, message);
+	const char *entry = format_entry(&scratch, level, message, warnings);
 
 	fd_write_all(sink.fd >= 0 ? sink.fd : STDERR_FILENO, entry, strlen(entry));
 }
@@ -94,7 +101,7 @@ void log_debug(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
-	write_entry("debug", message);
+	write_entry("debug", message, NULL);
 }
 
 void log_warning(const char *format, ...)
@@ -112,17 +119,24 @@ void log_finish(void)
 {
 	FOR_EACH (warning, sink.warnings) {
 		if (sink.fd >= 0 || sink.json)
-			write_entry("warning", *warning);
+			write_entry("warning", *warning, NULL);
 		else
 			tell_person("warning: ", *warning);
 	}
 	log_forget_warnings();
 }
 
+void log_finish_text(void)
+{
+	if (!sink.json)
+		log_finish();
+}
+
 void log_error(const char *message)
 {
+	log_finish_text();
 	if (sink.fd >= 0 || sink.json)
-		write_entry("error", message);
+		write_entry("error", message, &sink.warnings);
 	if (sink.fd >= 0 || !sink.json)
 		tell_person("", message);
 }

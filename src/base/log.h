@@ -20,9 +20,15 @@ void log_detach(void);
 bool log_debugging(void);
 void log_debug(const char *format, ...) PRINTF_LIKE(1);
 
-/* Podman reads the log as one object, so a warning is held back until log_finish, and an error drops it. */
+/*
+ * Podman reads the log of a failed call as one JSON object, and runa may start itself again. So a warning is
+ * held until log_finish or an error, whose JSON entry then lists it.
+ */
 void log_warning(const char *format, ...) PRINTF_LIKE(1);
 void log_finish(void);
+
+/* Before a workload starts: writes the warnings so far, unless the log is JSON. */
+void log_finish_text(void);
 
 /* To stderr and to the log file. */
 void log_error(const char *message);

@@ -112,6 +112,19 @@ int process_reap(pid_t pid, struct error *err)
 	return status;
 }
 
+/* Until it is reaped, the number is still its own. One that has begun to exit keeps its status. */
+int process_end_child(pid_t *pid)
+{
+	struct error ignored;
+	pid_t child = *pid;
+
+	*pid = 0;
+	if (child <= 0)
+		return 0;
+	kill(child, SIGKILL);
+	return process_reap(child, &ignored);
+}
+
 int process_exit_code(int wait_status)
 {
 	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);

@@ -73,7 +73,7 @@ static int start_and_wait(struct container *container, struct child *child, bool
 {
 	autoclose int notify_fd = -1;
 
-	if (notify_listen(container, &notify_fd, err) < 0 || (!detach && foreground_hold_signals(err) < 0) ||
+	if (notify_listen(container, &notify_fd, err) < 0 || (!detach && foreground_prepare(err) < 0) ||
 	    container_start(container, child, err) < 0)
 		return -1;
 	return detach ? notify_await(notify_fd, child->pidfd, child->pid, err)

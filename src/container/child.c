@@ -9,6 +9,7 @@
 #include "base/channel.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "container/oversight.h"
@@ -108,6 +109,7 @@ int child_start(const struct container *container, int channel, pid_t pid, struc
 {
 	struct sync_message message;
 
+	log_finish_text();
 	if (sync_signal(channel, SYNC_START, err) < 0 || oversight_await(container, channel, err) < 0 ||
 	    sync_receive(channel, &message, err) < 0)
 		return -1;
@@ -126,14 +128,11 @@ int child_start(const struct container *container, int channel, pid_t pid, struc
 
 void child_abandon(struct child *child, const struct child_options *options, struct error *err)
 {
-	struct error ignored;
-
+	process_end_child(&child->go_between);
 	if (child->pid <= 0)
 		return;
-	kill(child->pid, SIGKILL); /* it is not yet reaped, so the number is still its own */
 
-	int status = process_reap(child->pid, &ignored);
-	child->pid = 0;
+	int status = process_end_child(&child->pid);
 	if (child->wrote_pid_file)
 		unlink(options->pid_file);
 	if (err->errnum != EPIPE || status < 0 || !WIFSIGNALED(status))

@@ -18,7 +18,7 @@ struct child_options {
 
 struct child {
 	pid_t pid;        /* 0 before it exists and after it is reaped */
-	pid_t go_between; /* that cloned it, or 0 */
+	pid_t go_between; /* that cloned it, until that is reaped; or 0 */
 	int pidfd, channel;
 	int terminal; /* the pty's master, if runa is to relay it */
 	bool wrote_pid_file;
@@ -47,7 +47,7 @@ int child_check_options(const struct child_options *options, const struct oci_pr
 
 /* Clones the child. It is always runa's own, so that an engine inherits it. It waits for child_release. */
 int child_spawn(const struct birth *birth, struct child *child, struct error *err);
-int child_release(const struct child *child, const struct confinement *confinement, struct error *err);
+int child_release(struct child *child, const struct confinement *confinement, struct error *err);
 
 /* Sends the pty's master to the console socket, or keeps it for the relay. Takes master. */
 int child_accept_terminal(struct child *child, const struct child_options *options, int master,

@@ -98,22 +98,23 @@ int egress_create(struct container *container, const struct egress_sockets *sock
 		.sockets = sockets,
 		.uplink = { netns_fd, record->pid, bound_file(container, "/etc/resolv.conf"),
 		            bound_file(container, "/etc/hosts") },
+		.budget = monitor_budget(&container->oversight->monitor, err),
 		.pidfd = pidfd,
 		.control_fd = control_fd,
 		.denials_fd = denials_fd,
 		.sandbox = record->sandbox,
 		.leave_root = runtime_is_host_root(container->runtime),
 	};
-	return fork_relay(container, &brief, err);
+	return !brief.budget ? -1 : fork_relay(container, &brief, err);
 }
 
 static int reach_relay(const struct container *container, struct error *err)
 {
 	autoclose int connection = channel_connect(container->dir_fd, RELAY_SOCKET, SOCK_SEQPACKET, err);
 
-	if (connection < 0 || relay_watch(connection, err) < 0)
-		return fail_context(err, "the relay to allowed hosts");
-	return fd_take(&connection);
+	if (connection < 0)
+		return fail_context(err, RELAY_NAME);
+	return relay_watch(connection, err) < 0 ? -1 : fd_take(&connection);
 }
 
 int egress_start(const struct container *container, struct error *err)

@@ -194,7 +194,7 @@ static int see_through(const struct visit *visit, struct child *child, struct er
 	if (oversight_await(visit->container, child->channel, err) < 0 ||
 	    sync_expect(child->channel, SYNC_READY, err) < 0 ||
 	    child_announce(child, options, "setns", err) < 0 ||
-	    (!options->detach && foreground_hold_signals(err) < 0))
+	    (!options->detach && foreground_prepare(err) < 0))
 		return -1;
 	return child_start(visit->container, child->channel, child->pid, err);
 }

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/log.h"
 #include "base/process.h"
 #include "container/notify.h"
 #include "container/reaper.h"
@@ -42,10 +43,11 @@ static void watch_close(struct watch *watch)
 	fd_close(&watch->signal_fd);
 }
 
-int foreground_hold_signals(struct error *err)
+int foreground_prepare(struct error *err)
 {
 	sigset_t all;
 
+	log_finish();
 	sigfillset(&all);
 	return sigprocmask(SIG_BLOCK, &all, NULL) < 0 ? fail_errno(err, "block signals") : 0;
 }

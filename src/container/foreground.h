@@ -4,8 +4,11 @@
 #include "container/child.h"
 #include "terminal/plumbing.h"
 
-/* Holds back signals, so that none ends runa between the workload's start and the wait. */
-int foreground_hold_signals(struct error *err);
+/*
+ * Just before the start: writes the warnings so far, and holds back signals, so that none ends runa between
+ * the start and the wait.
+ */
+int foreground_prepare(struct error *err);
 
 struct attendance {
 	struct child *child;

@@ -100,7 +100,6 @@ static int make_mounts(const struct stash *stash, const struct overlay_order *or
                        struct layer_mounts *mounts, struct error *err)
 {
 	autoclose int channel = -1, far_end = -1;
-	struct error later;
 
 	if (sync_pair(&channel, &far_end, err) < 0)
 		return -1;
@@ -116,8 +115,7 @@ static int make_mounts(const struct stash *stash, const struct overlay_order *or
 	              (mounts->layer_fd = receive_mount(channel, pid, err)) < 0 ||
 	              (stash_has_image(stash->record) &&
 	               (mounts->device_fd = receive_mount(channel, pid, err)) < 0);
-	kill(pid, SIGKILL);
-	process_reap(pid, &later);
+	process_end_child(&pid);
 	return failed ? -1 : 0;
 }
 

@@ -47,6 +47,7 @@ static void begin(struct container *container, const struct oci_process *process
 		.relay = -1,
 		.monitor = { { { profile, container->record->sandbox }, runtime_is_host_root(runtime) },
 		             &o->journal,
+		             container->record->cgroup,
 		             .fd = -1 },
 		.tally = { .arena = runtime->arena },
 	};
@@ -102,6 +103,32 @@ int oversight_plan_exec(struct container *container, const struct oci_process *p
 	return record->sandbox || is_supervised(container) ? open_log(container, err) : 0;
 }
 
+static const struct oci_hook *first_start_hook(const struct container *container)
+{
+	const struct oci_config *config = container->config;
+	bool is_first_process = container->oversight->process == config->process;
+
+	return is_first_process && config->hooks->start_container.len ? config->hooks->start_container.items
+	                                                              : NULL;
+}
+
+static void describe_program(const struct oci_process *process, struct entry *entry)
+{
+	foresee_program(entry, process->args.items[0], &process->args);
+}
+
+/* oversight_adopt logs whatever runs first. If that is a hook, the observer logs the program when its turn
+ * comes. */
+static void plan_late_program(const struct container *container)
+{
+	struct observer_brief *brief = &container->oversight->monitor.brief;
+	struct entry *entry = MEM_NEW(container->runtime->arena, struct entry);
+
+	describe_program(container->oversight->process, entry);
+	brief->late_program = entry;
+	brief->late_pid = container->record->pid;
+}
+
 int oversight_create(struct container *container, int pidfd, struct error *err)
 {
 	const struct record *record = container->record;
@@ -112,6 +139,8 @@ int oversight_create(struct container *container, int pidfd, struct error *err)
 		return 0;
 	if (journal_create(journal, err) < 0)
 		return -1;
+	if (first_start_hook(container))
+		plan_late_program(container);
 	return supervision_is_needed(record) ? supervision_begin(container, pidfd, err) : 0;
 }
 
@@ -130,11 +159,15 @@ int oversight_adopt(const struct container *container, int listener, struct erro
 {
 	struct oversight *o = container->oversight;
 	autoclose int held = listener;
+	const struct oci_hook *hook = first_start_hook(container);
 	struct entry program;
 
 	/* Until it has executed, the process hides its memory even from the observer. */
 	if (container->record->profile->audit) {
-		foresee_program(&program, o->process->args.items[0], &o->process->args);
+		if (hook)
+			foresee_program(&program, hook->path, &hook->args);
+		else
+			describe_program(o->process, &program);
 		journal_add(&o->journal, &program);
 	}
 	if (is_supervised(container))

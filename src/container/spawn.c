@@ -20,6 +20,8 @@
  */
 #define LATE_NAMESPACES (CLONE_NEWCGROUP | CLONE_NEWTIME)
 
+#define GO_BETWEEN_TIMEOUT_MS 120000
+
 static int enter_cgroup(const struct birth *birth, struct error *err)
 {
 	const struct ns_set *namespaces = birth->namespaces;
@@ -99,9 +101,14 @@ static int await_go_between(const struct child *child, struct error *err)
 {
 	autoclose int pidfd = process_open(child->go_between);
 	struct pollfd events[] = { { child->channel, POLLIN, 0 }, { pidfd, POLLIN, 0 } };
+	int ready =
+		pidfd < 0 ? -1 : TEMP_FAILURE_RETRY(poll(events, ARRAY_LEN(events), GO_BETWEEN_TIMEOUT_MS));
 
-	if (pidfd < 0 || TEMP_FAILURE_RETRY(poll(events, ARRAY_LEN(events), -1)) < 0)
+	if (ready < 0)
 		return fail_errno(err, "wait for the process that joins namespaces");
+	if (ready == 0)
+		return fail(err,
+		            "the process that joins namespaces does not answer; it may have been stopped");
 	if (events[0].revents || fd_wait(child->channel, POLLIN, 0) > 0)
 		return 0;
 	return fail(err, "the process that joins namespaces was killed");
@@ -116,6 +123,7 @@ static int spawn_by_go_between(const struct birth *birth, struct child *child, s
 		return fail_errno(err, "create a process");
 	if (go_between == 0) {
 		fd_close(&child->channel);
+		log_forget_warnings();
 		run_go_between(birth);
 	}
 	fd_close(&birth->confinement->channel);
@@ -154,7 +162,7 @@ int child_spawn(const struct birth *birth, struct child *child, struct error *er
 	return child->pidfd < 0 ? fail_errno(err, "open the container's process") : 0;
 }
 
-int child_release(const struct child *child, const struct confinement *confinement, struct error *err)
+int child_release(struct child *child, const struct confinement *confinement, struct error *err)
 {
 	const struct oci_id_mappings *mappings = &confinement->container->config->linux_->uid_mappings;
 	struct oci_u32 owner = idmap_outside(mappings, confinement->process->user->uid.value);
@@ -166,5 +174,7 @@ int child_release(const struct child *child, const struct confinement *confineme
 	if (sync_signal(child->channel, SYNC_PREPARED, err) < 0)
 		return -1;
 	/* Only now, so that the child works while the go-between exits. */
-	return child->go_between && process_reap(child->go_between, err) < 0 ? -1 : 0;
+	return process_end_child(&child->go_between) < 0
+	               ? fail_errno(err, "wait for the process that joins namespaces")
+	               : 0;
 }

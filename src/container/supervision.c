@@ -60,12 +60,15 @@ int supervision_begin(struct container *container, int pidfd, struct error *err)
 {
 	struct record *record = container->record;
 	struct oversight *o = container->oversight;
-	autoclose int socket_fd = channel_listen(container->dir_fd, SUPERVISOR_SOCKET, SOCK_SEQPACKET, err);
+	autoclose int socket_fd =
+		monitor_budget(&o->monitor, err)
+			? channel_listen(container->dir_fd, SUPERVISOR_SOCKET, SOCK_SEQPACKET, err)
+			: -1;
 	struct supervisor_brief brief = {
 		{ pidfd, record->cgroup, o->monitor.brief.audience, &o->journal },
 		socket_fd,
 		o->filter,
-		o->monitor.brief.host_root,
+		o->monitor.brief,
 	};
 	pid_t pids[SUPERVISOR_PROCESSES];
 

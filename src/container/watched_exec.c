@@ -4,18 +4,21 @@
 #include <inttypes.h>
 #include <linux/mount.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/fd.h"
 #include "base/list.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "config/mount_options.h"
 #include "container/holdback.h"
 #include "container/oversight.h"
+#include "supervisor/supervisor.h"
 
-/* Followed by the pid of the runa that made it. */
+/* Followed by the runa that made it, as PID-atSTARTTIME. */
 #define CGROUP_PREFIX "runa-exec-"
+#define START_TIME_PREFIX "at"
 
 struct errand {
 	struct container *container;
@@ -23,10 +26,12 @@ struct errand {
 	struct exec_options options;
 	struct child child;
 	struct plumbing plumbing;
+	struct lone_guard guard;
 };
 
 static void errand_close(struct errand *errand)
 {
+	supervisor_end_guard(&errand->guard);
 	plumbing_close(&errand->plumbing);
 	child_close(&errand->child);
 }
@@ -69,22 +74,42 @@ static int make_cgroup(struct errand *errand, struct error *err)
 {
 	struct oci_arena *arena = errand->container->runtime->arena;
 	const struct cgroup *parent = errand->container->record->cgroup;
+	uint64_t start_time;
 
 	if (!cgroup_exists(parent))
 		return 0;
+	if (process_start_time(getpid(), &start_time, err) < 0)
+		return -1;
 	errand->options.own_cgroup = cgroup_create_child(
-		arena, parent, mem_format(arena, CGROUP_PREFIX "%d-%" PRIu64, getpid(), clock_now_ms()), err);
+		arena, parent,
+		mem_format(arena, CGROUP_PREFIX "%d-" START_TIME_PREFIX "%" PRIu64, getpid(), start_time),
+		err);
 	return errand->options.own_cgroup ? 0 : -1;
 }
 
-/* While its maker lives, an empty cgroup may be about to be entered, or to be read. */
+/*
+ * While its maker lives, an empty cgroup may be about to be entered, or to be read. An earlier runa put no
+ * start time in the name, so its cgroups stay while any process has that pid.
+ */
 static bool is_spent(const char *name)
 {
-	const char *digits = text_after(name, CGROUP_PREFIX);
-	long maker = digits ? strtol(digits, NULL, 10) : 0;
+	autoarena struct oci_arena scratch = { 0 };
+	const char *maker = text_after(name, CGROUP_PREFIX);
+	struct oci_strings parts = text_split(&scratch, maker ? maker : "", "-");
+	uint64_t pid, start_time;
+	struct error unknown;
 
-	return maker > 0 && maker <= INT32_MAX &&
-	       (maker == getpid() || (kill((pid_t)maker, 0) < 0 && errno == ESRCH));
+	if (parts.len != 2 || !text_to_u64(parts.items[0], &pid) || pid == 0 || pid > INT32_MAX)
+		return false;
+	if ((pid_t)pid == getpid())
+		return true;
+
+	const char *digits = text_after(parts.items[1], START_TIME_PREFIX);
+	if (!digits || !text_to_u64(digits, &start_time))
+		return kill((pid_t)pid, 0) < 0 && errno == ESRCH;
+
+	autoclose int pidfd = -1;
+	return process_find((pid_t)pid, start_time, &pidfd, &unknown) == 0 && pidfd < 0;
 }
 
 /* Nothing may outlive a timeout, and nobody would be there to apply it. Without one, a server may stay. */
@@ -123,6 +148,18 @@ static void read_usage(const struct errand *errand, const struct cgroup_usage *b
 		usage->forks_refused.value = growth(before->forks_refused, after.forks_refused);
 }
 
+/* The parent-death signal reaches only the command itself, and not what that has started. */
+static int start_guard(struct errand *errand, struct error *err)
+{
+	const struct record *record = errand->container->record;
+	struct journal no_log = { .fd = -1 };
+	struct charge charge = {
+		-1, errand->options.own_cgroup, { record->profile, record->sandbox }, &no_log
+	};
+
+	return supervisor_start_guard(&charge, errand->options.deadline_ms, &errand->guard, err);
+}
+
 static int attend(struct errand *errand, struct oci_process *process, struct outcome *outcome,
                   struct error *err)
 {
@@ -135,6 +172,8 @@ static int attend(struct errand *errand, struct oci_process *process, struct out
 
 	errand->options.deadline_ms =
 		attendance.timeout_ms ? attendance.started_ms + attendance.timeout_ms : 0;
+	if (attendance.timeout_ms && start_guard(errand, err) < 0)
+		return -1;
 	if (container_exec(errand->container, process, &errand->options, &errand->child, err) < 0) {
 		*outcome = (struct outcome){ ENDED_AT_TIMEOUT,
 			                     .wall_ms = clock_now_ms() - attendance.started_ms };
@@ -173,8 +212,9 @@ int container_exec_watched(struct container *container, struct oci_process *proc
                            const struct exec_options *options, const struct watch_options *watch,
                            struct report *report, struct error *err)
 {
-	__attribute__((cleanup(errand_close))) struct errand errand = { container, watch, *options,
-		                                                        CHILD_NONE, PLUMBING_NONE };
+	__attribute__((cleanup(errand_close))) struct errand errand = { container,     watch,
+		                                                        *options,      CHILD_NONE,
+		                                                        PLUMBING_NONE, { .lifeline = -1 } };
 	struct error later;
 
 	errand.options.reports = watch->report != NULL;

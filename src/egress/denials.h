@@ -25,6 +25,7 @@ void deny_hello(struct denial_log *log, const char *name, enum hello hello, cons
 void deny_address(struct denial_log *log, const char *name, const struct in6_addr *address,
                   struct address_verdict verdict);
 void deny_excess(struct denial_log *log, const char *what);
+void deny_buffers(struct denial_log *log);
 
 /* No refusal, but the workload sees only a reset and could not tell it from one. */
 void deny_unreachable(struct denial_log *log, const char *name, uint16_t port, const char *why);

@@ -26,24 +26,65 @@ static void enter_state(struct relay *relay, struct flow *flow, enum flow_state 
 		relay->next_deadline_ms = flow->deadline_ms;
 }
 
-static void finish(struct flow *flow)
+static void release(struct relay *relay, struct flow *flow)
 {
 	fd_close(&flow->inside);
 	fd_close(&flow->outside);
 	pump_close(&flow->up);
 	pump_close(&flow->down);
-	flow->state = FLOW_FREE;
-	flow->deadline_ms = 0;
+	buffers_return(&relay->buffers, &flow->buffers);
+	enter_state(relay, flow, FLOW_FREE, 0);
+}
+
+/* For a socket that has been shut down for writing: whether its FIN, and so maybe data, is still
+ * unacknowledged. */
+static bool is_sending(int fd)
+{
+	struct tcp_info info = { 0 };
+	socklen_t size = sizeof(info);
+
+	getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size);
+	return info.tcpi_state == TCP_FIN_WAIT1 || info.tcpi_state == TCP_CLOSING ||
+	       info.tcpi_state == TCP_LAST_ACK;
+}
+
+/* A closed socket would keep its unsent bytes for minutes, beyond the reach of any count. So it keeps its
+ * flow. */
+static void finish(struct relay *relay, struct flow *flow)
+{
+	shutdown(flow->inside, SHUT_WR);
+	shutdown(flow->outside, SHUT_WR);
+	if (is_sending(flow->inside) || is_sending(flow->outside))
+		enter_state(relay, flow, FLOW_CLOSING, 0);
+	else
+		release(relay, flow);
 }
 
 /* A plain close would look like the end of a complete answer. */
-static void reset(struct flow *flow)
+static void reset_on_close(int fd)
 {
 	const struct linger at_once = { .l_onoff = 1 };
 
-	setsockopt(flow->inside, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
-	setsockopt(flow->outside, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
-	finish(flow);
+	setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+}
+
+static void reset(struct relay *relay, struct flow *flow)
+{
+	reset_on_close(flow->inside);
+	reset_on_close(flow->outside);
+	release(relay, flow);
+}
+
+/* The kernel doubles each value, and stops tuning that buffer. Returns -1 and errno. */
+static int size_buffers(const struct buffer_grant *grant, int fd)
+{
+	const int receive = grant->receive / 2, send = grant->send / 2;
+
+	if (!receive)
+		return 0;
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &receive, sizeof(receive)) < 0)
+		return -1;
+	return setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &send, sizeof(send));
 }
 
 /* The ends have already chosen when to send. Keepalives bound the wait for one that has vanished. */
@@ -82,11 +123,11 @@ static void carry(struct relay *relay, struct flow *flow)
 {
 	if (!run_pump(relay, flow, &flow->up, flow->inside, flow->outside) ||
 	    !run_pump(relay, flow, &flow->down, flow->outside, flow->inside))
-		reset(flow);
+		reset(relay, flow);
 	/* No read would find the error of a socket that has half closed. */
 	else if ((flow->up.done && (flow->down.done || take_error(flow->inside))) ||
 	         (flow->down.done && take_error(flow->outside)))
-		finish(flow);
+		finish(relay, flow);
 }
 
 /* Returns -1 and errno. */
@@ -99,6 +140,7 @@ static int dial(struct relay *relay, struct flow *flow, const struct in6_addr *a
 
 	flow->outside = socket(peer->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (flow->outside < 0 ||
+	    (!flow->buffers.autotune_outside && size_buffers(&flow->buffers, flow->outside) < 0) ||
 	    (connect(flow->outside, peer, mapped ? sizeof(ipv4) : sizeof(ipv6)) < 0 && errno != EINPROGRESS))
 		return -1;
 	return adopt(relay, flow, flow->outside);
@@ -107,7 +149,7 @@ static int dial(struct relay *relay, struct flow *flow, const struct in6_addr *a
 static void give_up(struct relay *relay, struct flow *flow, const char *why)
 {
 	deny_unreachable(&relay->denials, flow->name, flow->target.port, why);
-	reset(flow);
+	reset(relay, flow);
 }
 
 static void try_next_address(struct relay *relay, struct flow *flow, int errnum)
@@ -155,7 +197,7 @@ static void use_answer(struct relay *relay, struct flow *flow, const struct look
 	} else if (answer->count) {
 		deny_address(&relay->denials, flow->name, &answer->found->address,
 		             judge(relay, answer->found));
-		reset(flow);
+		reset(relay, flow);
 	} else {
 		give_up(relay, flow, "the name does not resolve");
 	}
@@ -199,12 +241,12 @@ static void check_hello(struct relay *relay, struct flow *flow)
 	enum hello hello = length > 0 ? hello_parse(bytes, (size_t)length, claimed) : HELLO_PARTIAL;
 
 	if (length == 0 || (length < 0 && errno != EAGAIN)) {
-		finish(flow);
+		finish(relay, flow);
 	} else if (hello == HELLO_NAMED && text_equal(claimed, flow->name)) {
 		resolve(relay, flow);
 	} else if (hello != HELLO_PARTIAL) {
 		deny_hello(&relay->denials, flow->name, hello, claimed);
-		reset(flow);
+		reset(relay, flow);
 	}
 }
 
@@ -217,7 +259,9 @@ void flow_advance(struct relay *relay, struct flow *flow)
 	else if (flow->state == FLOW_GREETING)
 		check_hello(relay, flow);
 	else if (flow->state == FLOW_QUERYING && !queries_serve_stream(relay, flow->inside))
-		finish(flow);
+		finish(relay, flow);
+	else if (flow->state == FLOW_CLOSING && !is_sending(flow->inside) && !is_sending(flow->outside))
+		release(relay, flow);
 }
 
 /* A port that is not allowed has been reported already, as an attempt. */
@@ -232,8 +276,9 @@ static void begin(struct relay *relay, struct flow *flow)
 
 	bool query = flow->target.address == NAMES_RESOLVER && flow->target.port == DNS_PORT;
 	bool allowed = flow->name && host_rules_allow(&relay->brief->hosts, flow->name, flow->target.port);
-	if ((!query && !allowed) || adopt(relay, flow, flow->inside) < 0)
-		reset(flow);
+	if ((!query && !allowed) || size_buffers(&flow->buffers, flow->inside) < 0 ||
+	    adopt(relay, flow, flow->inside) < 0)
+		reset(relay, flow);
 	else if (query || flow->target.port == HOST_TLS_PORT)
 		enter_state(relay, flow, query ? FLOW_QUERYING : FLOW_GREETING, FIRST_BYTES_MS);
 	else
@@ -242,23 +287,28 @@ static void begin(struct relay *relay, struct flow *flow)
 
 void flow_accept(struct relay *relay, int listener)
 {
-	struct flow fresh = {
-		.inside = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC),
-		.outside = -1,
-		.up.pipe = NO_PIPE,
-		.down.pipe = NO_PIPE,
-	};
+	autoclose int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct flow *flow = relay->flows.items, *end = flow + relay->flows.len;
+	struct buffer_grant grant;
 
-	if (fresh.inside < 0)
+	if (fd < 0)
 		return;
-	FOR_EACH (flow, relay->flows)
-		if (flow->state == FLOW_FREE) {
-			*flow = fresh;
-			begin(relay, flow);
-			return;
-		}
-	deny_excess(&relay->denials, "too many connections at once");
-	reset(&fresh);
+	while (flow < end && flow->state != FLOW_FREE)
+		flow++;
+	if (flow < end && buffers_grant(&relay->buffers, relay->brief->budget->memory, &grant)) {
+		struct pump pump = { NO_PIPE, .capacity = grant.pipe };
+
+		*flow = (struct flow){
+			.inside = fd_take(&fd), .outside = -1, .up = pump, .down = pump, .buffers = grant
+		};
+		begin(relay, flow);
+		return;
+	}
+	if (flow < end)
+		deny_buffers(&relay->denials);
+	else
+		deny_excess(&relay->denials, "too many connections at once");
+	reset_on_close(fd);
 }
 
 static void expire(struct relay *relay, struct flow *flow)
@@ -270,7 +320,7 @@ static void expire(struct relay *relay, struct flow *flow)
 	else if (flow->state == FLOW_RESOLVING)
 		give_up(relay, flow, "the lookup timed out");
 	else
-		reset(flow);
+		reset(relay, flow);
 }
 
 void flows_expire(struct relay *relay)

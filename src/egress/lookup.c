@@ -80,12 +80,14 @@ static void resolve(const char *name, const struct address_ranges *own, struct l
 	freeaddrinfo(all);
 }
 
-static _Noreturn void work(int channel, const struct address_ranges *own, bool leave_root)
+static _Noreturn void work(int channel, const struct address_ranges *own, struct budget *budget,
+                           bool leave_root)
 {
 	const struct jail jail = {
 		"runa-lookup", { &channel, 1 }, 0, leave_root, { rules, ARRAY_LEN(rules) }
 	};
 	struct lookup_question question;
+	struct pacer pacer = { budget, 0, 0 };
 	struct error err;
 	bool failed = jail_confine(&jail, &err) < 0;
 
@@ -97,12 +99,13 @@ static _Noreturn void work(int channel, const struct address_ranges *own, bool l
 		question.name[sizeof(question.name) - 1] = '\0';
 		resolve(question.name, own, &answer);
 		failed = send(channel, &answer, sizeof(answer), MSG_NOSIGNAL) < 0;
+		fd_wait(channel, 0, pacer_pause_ms(&pacer));
 	}
 	_exit(failed);
 }
 
-int lookup_start(struct lookup_pool *pool, const struct address_ranges *own, bool leave_root,
-                 struct error *err)
+int lookup_start(struct lookup_pool *pool, const struct address_ranges *own, struct budget *budget,
+                 bool leave_root, struct error *err)
 {
 	int ends[2];
 
@@ -115,13 +118,13 @@ int lookup_start(struct lookup_pool *pool, const struct address_ranges *own, boo
 		pid_t pid = fork();
 
 		if (pid == 0)
-			work(theirs, own, leave_root);
+			work(theirs, own, budget, leave_root);
 		if (pid < 0 || (*pidfd = process_open(pid)) < 0)
 			return fail_errno(err, "create a process for lookups");
 	}
 	fd_close(&theirs);
 	for (int ready = 0; ready < LOOKUP_WORKERS; ready++)
-		if (request_await(pool->channel, err) < 0)
+		if (request_await(pool->channel, "the process for lookups", err) < 0)
 			return -1;
 	return 0;
 }

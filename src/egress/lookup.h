@@ -6,6 +6,7 @@
 
 #include "policy/addresses.h"
 #include "policy/hosts.h"
+#include "supervisor/budget.h"
 
 #define LOOKUP_WORKERS 4
 #define LOOKUP_MAX_ADDRESSES 16
@@ -33,8 +34,8 @@ struct lookup_pool {
 int lookup_own_addresses(struct oci_arena *arena, struct address_ranges *own, struct error *err);
 
 /* Returns once all are confined. own holds addresses that count as the host's beside their namespace's. */
-int lookup_start(struct lookup_pool *pool, const struct address_ranges *own, bool leave_root,
-                 struct error *err);
+int lookup_start(struct lookup_pool *pool, const struct address_ranges *own, struct budget *budget,
+                 bool leave_root, struct error *err);
 void lookup_stop(struct lookup_pool *pool);
 
 /* Neither waits. lookup_receive gives 1 for an answer, 0 if none is queued, and -1 once none can come. */

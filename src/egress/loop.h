@@ -1,13 +1,12 @@
 /* The relay's state, as the files of src/egress share it. */
 #pragma once
 
+#include "egress/buffers.h"
 #include "egress/denials.h"
 #include "egress/dns.h"
 #include "egress/lookup.h"
 #include "egress/pump.h"
 #include "egress/relay.h"
-
-#define MAX_FLOWS 512
 
 /* An epoll event carries one of these, and an index. It may be stale, so serving it twice does no harm. */
 enum source {
@@ -28,6 +27,7 @@ enum flow_state {
 	FLOW_RESOLVING,
 	FLOW_CONNECTING,
 	FLOW_CARRYING,
+	FLOW_CLOSING, /* a socket still holds bytes that its peer has not taken */
 };
 
 /* One connection of the workload's. */
@@ -40,6 +40,7 @@ struct flow {
 	struct lookup_answer answer;
 	uint32_t tried; /* how many of its addresses */
 	struct pump up, down;
+	struct buffer_grant buffers;
 };
 
 /* What is known outside of one name. */
@@ -59,6 +60,8 @@ struct relay {
 
 	struct OCI_LIST(struct flow) flows;
 	struct pipe_ends spare_pipe;
+	struct buffer_pool buffers;
+	struct pacer pacer;
 	uint64_t next_deadline_ms; /* no flow's is earlier; 0 if none has one */
 };
 

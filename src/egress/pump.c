@@ -7,7 +7,6 @@
 
 #include "base/fd.h"
 
-#define CHUNK_BYTES (256 << 10)
 #define STEPS_PER_TURN 32
 
 void pump_close(struct pump *pump)
@@ -39,7 +38,7 @@ static void return_pipe(struct pump *pump, struct pipe_ends *spare)
 
 static enum pump_result fill(struct pump *pump, int from, int to)
 {
-	ssize_t moved = splice(from, NULL, pump->pipe.in, NULL, CHUNK_BYTES, SPLICE_F_NONBLOCK);
+	ssize_t moved = splice(from, NULL, pump->pipe.in, NULL, pump->capacity, SPLICE_F_NONBLOCK);
 
 	if (moved < 0)
 		return errno == EAGAIN ? PUMP_WAITING : PUMP_BROKEN;

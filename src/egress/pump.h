@@ -11,7 +11,7 @@ struct pipe_ends {
 
 struct pump {
 	struct pipe_ends pipe; /* only while it holds bytes, so an idle connection has none */
-	size_t held;
+	size_t held, capacity;
 	bool done;
 };
 

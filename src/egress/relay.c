@@ -9,7 +9,9 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/list.h"
+#include "base/text.h"
 #include "egress/loop.h"
 #include "supervisor/jail.h"
 #include "supervisor/request.h"
@@ -57,7 +59,9 @@ static void add_watcher(struct relay *relay, int connection)
 	struct error err;
 
 	if (!watcher) {
-		error_set(&err, "more than %d commands with a report are running", MAX_WATCHERS);
+		error_set(&err,
+		          "the limit of %d commands with --report at once is reached; wait for one to end",
+		          MAX_WATCHERS);
 		request_answer(connection, &err);
 		fd_close(&connection);
 	} else if (relay_poll(relay, EPOLL_CTL_ADD, connection, SOURCE_WATCHER,
@@ -114,6 +118,23 @@ static void serve(struct relay *relay, enum source source, uint32_t index)
 	}
 }
 
+/* Keeps to the CPU budget. The container's end and a call of runa's do not wait for that. */
+static void pace(struct relay *relay)
+{
+	int pause_ms = pacer_pause_ms(&relay->pacer);
+
+	if (!pause_ms)
+		return;
+
+	struct pollfd urgent[2 + MAX_WATCHERS] = { { relay->brief->pidfd, POLLIN, 0 },
+		                                   { relay->brief->control_fd, POLLIN, 0 } };
+	nfds_t count = 2;
+	FOR_EACH_ROW (watcher, relay->denials.watchers)
+		if (watcher->fd >= 0)
+			urgent[count++] = (struct pollfd){ watcher->fd, POLLIN, 0 };
+	poll(urgent, count, pause_ms);
+}
+
 static void turn(struct relay *relay)
 {
 	struct epoll_event events[EVENTS_PER_WAIT];
@@ -121,8 +142,10 @@ static void turn(struct relay *relay)
 		epoll_wait(relay->epoll_fd, events, EVENTS_PER_WAIT, clock_ms_until(relay->next_deadline_ms));
 
 	relay->ended |= count < 0 && errno != EINTR;
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i++) {
 		serve(relay, (enum source)(events[i].data.u64 >> 32), (uint32_t)events[i].data.u64);
+		pace(relay);
+	}
 	flows_expire(relay);
 }
 
@@ -184,13 +207,43 @@ static struct jail describe_jail(struct oci_arena *arena, const struct relay_bri
 	};
 }
 
+/* The last of the three numbers in each file. They are those of the network namespace that the caller is in
+ * now. */
+static uint64_t read_autotuned(struct oci_arena *arena, int sysctl_fd)
+{
+	static const char *const files[] = { "net/ipv4/tcp_rmem", "net/ipv4/tcp_wmem" };
+	uint64_t sum = 0, most;
+	struct error unknown;
+
+	FOR_EACH_ROW (file, files) {
+		const char *text = file_read(arena, sysctl_fd, *file, 256, NULL, &unknown);
+		struct oci_strings sizes = text_split(arena, text ? text : "", "\t\n");
+
+		if (sizes.len != 3 || !text_to_u64(sizes.items[2], &most))
+			return 0;
+		sum += most;
+	}
+	return sum;
+}
+
+/* The uplink may bring another root, which has no /proc. */
+static int enter_uplink(struct relay *relay, struct oci_arena *arena, struct error *err)
+{
+	autoclose int sysctl_fd = open("/proc/sys", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (uplink_enter(&relay->brief->uplink, err) < 0)
+		return -1;
+	relay->buffers.autotuned = read_autotuned(arena, sysctl_fd);
+	return 0;
+}
+
 static int set_up(struct relay *relay, struct oci_arena *arena, int connection, struct error *err)
 {
 	const struct relay_brief *brief = relay->brief;
 	struct address_ranges own = { 0 };
 
-	if (lookup_own_addresses(arena, &own, err) < 0 || uplink_enter(&brief->uplink, err) < 0 ||
-	    lookup_start(&relay->lookups, &own, brief->leave_root, err) < 0 ||
+	if (lookup_own_addresses(arena, &own, err) < 0 || enter_uplink(relay, arena, err) < 0 ||
+	    lookup_start(&relay->lookups, &own, brief->budget, brief->leave_root, err) < 0 ||
 	    make_tables(relay, arena, err) < 0 || poll_sources(relay, err) < 0)
 		return -1;
 
@@ -216,8 +269,8 @@ static _Noreturn void relay_main(const struct relay_brief *brief)
 {
 	struct oci_arena arena = { 0 };
 	struct jail jail = describe_jail(&arena, brief, &brief->uplink.netns_fd, 1);
-	struct relay relay = { brief, .denials = { brief->sandbox, brief->denials_fd },
-		               .spare_pipe = NO_PIPE };
+	struct relay relay = { brief, .denials = { brief->sandbox, brief->denials_fd }, .spare_pipe = NO_PIPE,
+		               .pacer.budget = brief->budget };
 	struct error err;
 	int connection = jail_detach(&jail, &err) < 0 ? -1 : await_start(brief);
 
@@ -248,7 +301,7 @@ pid_t relay_fork(const struct relay_brief *brief, struct error *err)
 
 int relay_watch(int connection, struct error *err)
 {
-	return request_await(connection, err);
+	return request_await(connection, RELAY_NAME, err);
 }
 
 void relay_collect(int connection, struct tally *tally)

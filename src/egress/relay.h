@@ -7,13 +7,17 @@
 #include "egress/sockets.h"
 #include "egress/uplink.h"
 #include "policy/addresses.h"
+#include "supervisor/budget.h"
 #include "supervisor/entry.h"
+
+#define RELAY_NAME "the relay to allowed hosts"
 
 struct relay_brief {
 	struct host_rules hosts;
 	struct address_ranges addresses;
 	const struct egress_sockets *sockets;
 	struct uplink uplink;
+	struct budget *budget;
 
 	int pidfd;      /* of the first process, with which it ends */
 	int control_fd; /* listening, for relay_watch */

@@ -95,8 +95,7 @@ static int run_command(struct session *session, struct report *report, struct er
 	autocapwatch struct cap_watch cap = CAP_WATCH_NONE;
 
 	cap_watch_begin(&session->container, &cap);
-	if (foreground_hold_signals(err) < 0 ||
-	    container_start(&session->container, &session->child, err) < 0)
+	if (foreground_prepare(err) < 0 || container_start(&session->container, &session->child, err) < 0)
 		return -1;
 	session->started = true;
 	if (foreground_attend(&attendance, &evidence.outcome, err) < 0)

@@ -6,7 +6,7 @@
 #include "supervisor/journal.h"
 
 struct charge {
-	int pidfd; /* of its first process */
+	int pidfd; /* of its first process, or -1 */
 	const struct cgroup *cgroup;
 	struct audience audience; /* its profile has the timeout */
 	struct journal *journal;

@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/process.h"
 
@@ -31,6 +31,13 @@ int monitor_open(struct monitor *monitor, struct error *err)
 	if (monitor->fd < 0)
 		monitor->fd = epoll_create1(EPOLL_CLOEXEC);
 	return monitor->fd < 0 ? fail_errno(err, "create an epoll set") : 0;
+}
+
+struct budget *monitor_budget(struct monitor *monitor, struct error *err)
+{
+	if (!monitor->brief.budget)
+		monitor->brief.budget = budget_create(monitor->cgroup, err);
+	return monitor->brief.budget;
 }
 
 static int watched_fd(const struct source *source)
@@ -106,6 +113,9 @@ int monitor_add_channel(struct monitor *monitor, int channel, struct tally *tall
 
 static int start_observer(struct monitor *monitor, struct source *source, struct error *err)
 {
+	if (!monitor_budget(monitor, err))
+		return -1;
+
 	void *shared = mmap(NULL, sizeof(*source->repeats), PROT_READ | PROT_WRITE,
 	                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int ends[2];
@@ -128,19 +138,6 @@ static int start_observer(struct monitor *monitor, struct source *source, struct
 	source->observer = pid;
 	source->channel = fd_take(&ours);
 	return watch(monitor, source, err);
-}
-
-/* Returns its wait status. One that has begun to exit keeps its status, whatever it is sent. */
-static int end_observer(struct source *source)
-{
-	struct error ignored;
-	pid_t pid = source->observer;
-
-	if (pid == 0)
-		return 0;
-	source->observer = 0;
-	kill(pid, SIGKILL);
-	return process_reap(pid, &ignored);
 }
 
 static void record(struct monitor *monitor, const struct source *source, const struct entry *entry)
@@ -183,7 +180,7 @@ static void take_repeats(struct monitor *monitor, const struct source *source)
 	}
 }
 
-int monitor_serve(struct monitor *monitor, struct error *err)
+static int serve_source(struct monitor *monitor, struct error *err)
 {
 	struct epoll_event event;
 
@@ -196,13 +193,24 @@ int monitor_serve(struct monitor *monitor, struct error *err)
 	if (source->channel >= 0 && take_entries(monitor, source, ENTRIES_PER_TURN))
 		return 0;
 
-	int status = end_observer(source);
+	int status = process_end_child(&source->observer);
 	take_repeats(monitor, source);
 	remove_source(monitor, source);
 	if (status != 0)
 		return fail(err, "the process that answers refused calls ended with status %d",
 		            process_exit_code(status));
 	return 0;
+}
+
+/* This process must not pause, so the helpers that caused its work do so in its place. */
+int monitor_serve(struct monitor *monitor, struct error *err)
+{
+	uint64_t since_ns = clock_cpu_ns();
+	int result = serve_source(monitor, err);
+
+	if (monitor->brief.budget)
+		budget_charge(monitor->brief.budget, &since_ns);
+	return result;
 }
 
 void monitor_collect(struct monitor *monitor, const struct tally *tally)
@@ -228,7 +236,7 @@ void monitor_close(struct monitor *monitor, bool may_live_on)
 
 	for (struct source *source; (source = monitor->sources);) {
 		if (!may_live_on || !is_in_use(source->listener))
-			end_observer(source);
+			process_end_child(&source->observer);
 		else if (source->channel < 0)
 			start_observer(monitor, source, &ignored); /* or else those calls get ENOSYS */
 		remove_source(monitor, source);

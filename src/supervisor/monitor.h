@@ -11,7 +11,8 @@
 struct monitor {
 	struct observer_brief brief;
 	struct journal *journal;
-	int fd; /* readable when monitor_serve has work; -1 until there is a source */
+	const struct cgroup *cgroup; /* the container's */
+	int fd;                      /* readable when monitor_serve has work; -1 until there is a source */
 	struct source *sources;
 };
 
@@ -21,6 +22,9 @@ struct monitor {
 	"wait4 " OBSERVER_CALLS
 
 int monitor_open(struct monitor *monitor, struct error *err);
+
+/* The budget of its observers, which is made at the first call; or NULL. */
+struct budget *monitor_budget(struct monitor *monitor, struct error *err);
 
 /* These two take the descriptor, even if they fail. Denials also go to tally, unless that is NULL. */
 int monitor_add_listener(struct monitor *monitor, int listener, const struct filter *filter,

@@ -27,6 +27,7 @@ struct observer {
 	struct repeats *repeats;
 	bool sent[SYSCALL_LIMIT];
 	bool started; /* the first program, which runa executes and logs itself, has passed */
+	bool late_started;
 	struct seccomp_notif heard;
 };
 
@@ -128,10 +129,16 @@ static void observe(struct oci_arena *arena, struct observer *o)
 	const struct observed_call *call = observed_call_find(o->heard.data.nr);
 	struct entry entry;
 
-	if (call && call->action == OBSERVED_EXECUTE && !o->started)
+	bool executes = call && call->action == OBSERVED_EXECUTE;
+	if (executes && !o->started) {
 		o->started = true;
-	else if (call && foresee(&o->brief->audience, &caller, call, &entry) && still_waits(o))
+	} else if (executes && o->brief->late_program && caller.tid == o->brief->late_pid &&
+	           !o->late_started) {
+		o->late_started = true;
+		entry_send(o->channel, o->brief->late_program);
+	} else if (call && foresee(&o->brief->audience, &caller, call, &entry) && still_waits(o)) {
 		entry_send(o->channel, &entry);
+	}
 	answer(o, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
 }
 
@@ -158,12 +165,17 @@ static int hear(struct observer *o)
 static int serve(struct observer *o)
 {
 	struct pollfd event = { o->listener, POLLIN, 0 };
+	struct pacer pacer = { o->brief->budget, 0, 0 };
 
 	while (TEMP_FAILURE_RETRY(poll(&event, 1, -1)) > 0) {
 		if (event.revents & POLLHUP)
 			return 0;
 		if (event.revents & POLLIN && hear(o) < 0)
 			break;
+
+		int pause_ms = pacer_pause_ms(&pacer);
+		if (pause_ms)
+			fd_wait(o->listener, 0, pause_ms); /* POLLHUP ends it early */
 	}
 	return -1;
 }

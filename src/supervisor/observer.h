@@ -8,11 +8,18 @@
 
 #include "policy/syscalls.h"
 #include "security/seccomp.h"
+#include "supervisor/budget.h"
+#include "supervisor/entry.h"
 #include "supervisor/hint.h"
 
 struct observer_brief {
 	struct audience audience;
 	bool host_root; /* runa is, and the observer is not to stay so */
+	struct budget *budget;
+
+	/* If hooks run ahead of a container's program: the process that then executes it, and its entry. */
+	pid_t late_pid;
+	const struct entry *late_program;
 };
 
 /*

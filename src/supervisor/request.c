@@ -11,15 +11,15 @@
 #define PATIENCE_MS 30000
 
 /* An answer is a string with its NUL: empty for success, else the error. */
-int request_await(int connection, struct error *err)
+int request_await(int connection, const char *helper, struct error *err)
 {
 	char answer[sizeof(err->message) + 1] = "";
 
 	if (fd_wait(connection, POLLIN, PATIENCE_MS) <= 0)
-		return fail(err, "the container's supervisor does not answer; it may have been stopped");
+		return fail(err, "%s does not answer; it may have been stopped", helper);
 	if (recv(connection, answer, sizeof(answer) - 1, 0) <= 0)
-		return fail(err, "the container's supervisor has ended");
-	return *answer ? fail(err, "the container's supervisor: %s", answer) : 0;
+		return fail(err, "%s has ended", helper);
+	return *answer ? fail(err, "%s: %s", helper, answer) : 0;
 }
 
 int request_make(int connection, enum request_type type, const struct sock_filter *code, size_t length,
@@ -33,8 +33,8 @@ int request_make(int connection, enum request_type type, const struct sock_filte
 		memcpy(request->code, code, length * sizeof(*code));
 	if (channel_send(connection, request, offsetof(struct request, code) + length * sizeof(*code), fd) <
 	    0)
-		return fail_errno(err, "reach the container's supervisor");
-	return request_await(connection, err);
+		return fail_errno(err, "reach " SUPERVISOR_NAME);
+	return request_await(connection, SUPERVISOR_NAME, err);
 }
 
 void request_answer(int connection, const struct error *problem)

@@ -24,7 +24,10 @@ struct request {
 int request_make(int connection, enum request_type type, const struct sock_filter *code, size_t length,
                  int fd, struct error *err);
 
-int request_await(int connection, struct error *err);
+#define SUPERVISOR_NAME "the container's supervisor"
+
+/* Waits at most 30 seconds for the answer of this or another helper, whose name leads an error. */
+int request_await(int connection, const char *helper, struct error *err);
 
 /* In the supervisor, and never waiting. problem is NULL for success. */
 void request_answer(int connection, const struct error *problem);

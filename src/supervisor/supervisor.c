@@ -1,7 +1,6 @@
 #include "supervisor/supervisor.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
@@ -178,6 +177,8 @@ static uint64_t earlier(uint64_t a, uint64_t b)
 
 static void keep_time(struct supervisor *s)
 {
+	struct error ignored;
+
 	if (clock_ms_until(s->deadline_ms) == 0) {
 		charge_note_timeout(s->charge);
 		s->ending = "timeout";
@@ -185,6 +186,7 @@ static void keep_time(struct supervisor *s)
 	if (clock_ms_until(s->usage_due_ms) == 0) {
 		monitor_collect(&s->monitor, NULL);
 		charge_note_usage(s->charge, &s->usage);
+		budget_follow(s->monitor.brief.budget, s->charge->cgroup, &ignored); /* after an update */
 		s->usage_due_ms = clock_now_ms() + USAGE_INTERVAL_MS;
 	}
 	if (clock_ms_until(s->charge->journal->due_ms) == 0)
@@ -253,7 +255,7 @@ static _Noreturn void supervisor_main(const struct supervisor_brief *brief, int 
 	struct supervisor s = {
 		brief,
 		&brief->charge,
-		{ { brief->charge.audience, brief->host_root }, brief->charge.journal, .fd = -1 },
+		{ brief->observers, brief->charge.journal, brief->charge.cgroup, .fd = -1 },
 		.first_process = { brief->charge.pidfd, on_container_exit },
 		.lifeline = { lifeline, on_loss },
 		.socket = { brief->socket_fd, on_connection },
@@ -274,6 +276,7 @@ static _Noreturn void supervisor_main(const struct supervisor_brief *brief, int 
 static int fork_twin(const struct supervisor_brief *brief, int twin, int lifeline, pid_t *pid,
                      struct error *err)
 {
+	const char *name = twin == SUPERVISOR_GUARD ? "the guard of the timeout" : SUPERVISOR_NAME;
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
@@ -283,19 +286,18 @@ static int fork_twin(const struct supervisor_brief *brief, int twin, int lifelin
 	autoclose int theirs = ends[1];
 	*pid = fork();
 	if (*pid < 0)
-		return fail_errno(err, "create the container's supervisor");
+		return fail_errno(err, "create %s", name);
 	if (*pid == 0 && twin == SUPERVISOR_GUARD)
 		guard_main(&brief->charge, lifeline, theirs);
 	if (*pid == 0)
 		supervisor_main(brief, lifeline, theirs);
 	fd_close(&theirs);
-	return request_await(ours, err);
+	return request_await(ours, name, err);
 }
 
 int supervisor_start(const struct supervisor_brief *brief, pid_t pids[SUPERVISOR_PROCESSES],
                      struct error *err)
 {
-	struct error ignored;
 	int lifeline[SUPERVISOR_PROCESSES], result = 0;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, lifeline) < 0)
@@ -307,7 +309,28 @@ int supervisor_start(const struct supervisor_brief *brief, pid_t pids[SUPERVISOR
 		close(lifeline[twin]);
 	}
 	for (int twin = 0; result < 0 && twin < SUPERVISOR_PROCESSES; twin++)
-		if (pids[twin] > 0 && kill(pids[twin], SIGKILL) == 0)
-			process_reap(pids[twin], &ignored);
+		process_end_child(&pids[twin]);
 	return result;
+}
+
+int supervisor_start_guard(const struct charge *charge, uint64_t deadline_ms, struct lone_guard *guard,
+                           struct error *err)
+{
+	int lifeline[SUPERVISOR_PROCESSES];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, lifeline) < 0)
+		return fail_errno(err, "create a socket pair");
+	guard->lifeline = lifeline[SUPERVISOR_SELF];
+
+	autoclose int theirs = lifeline[SUPERVISOR_GUARD];
+	if (guard_set_deadline(guard->lifeline, deadline_ms, err) < 0)
+		return -1;
+	return fork_twin(&(struct supervisor_brief){ .charge = *charge }, SUPERVISOR_GUARD, theirs,
+	                 &guard->pid, err);
+}
+
+void supervisor_end_guard(struct lone_guard *guard)
+{
+	fd_close(&guard->lifeline);
+	process_end_child(&guard->pid);
 }

@@ -6,12 +6,13 @@
 
 #include "security/seccomp.h"
 #include "supervisor/charge.h"
+#include "supervisor/observer.h"
 
 struct supervisor_brief {
 	struct charge charge;
 	int socket_fd;        /* listening, for request.h */
 	struct filter filter; /* the first process's */
-	bool host_root;       /* runa is */
+	struct observer_brief observers;
 };
 
 enum {
@@ -23,3 +24,14 @@ enum {
 /* Forks it and its guard, and returns once both are confined. After a failure, neither is left. */
 int supervisor_start(const struct supervisor_brief *brief, pid_t pids[SUPERVISOR_PROCESSES],
                      struct error *err);
+
+/* A guard whose supervisor is the caller: it kills the charge if the caller dies, or misses the deadline. */
+struct lone_guard {
+	pid_t pid;
+	int lifeline;
+};
+
+/* End it after a failure too. Ending it may also kill what is left of the charge. */
+int supervisor_start_guard(const struct charge *charge, uint64_t deadline_ms, struct lone_guard *guard,
+                           struct error *err);
+void supervisor_end_guard(struct lone_guard *guard);

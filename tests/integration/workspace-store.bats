@@ -6,6 +6,12 @@ load lib/sandbox
 load lib/workspace
 load lib/store
 
+# First, or a runa that waits for ever would hang the teardown too.
+teardown() {
+	for name in "${STOPPED[@]}"; do kill -CONT "$(keeper_of "$name")" 2>/dev/null || :; done
+	teardown_test
+}
+
 # lasting OPTION...: the sandbox "job", over a workspace with one good file.
 lasting() {
 	echo good >"$WS/data"
@@ -196,7 +202,7 @@ shutdown() {
 		call exec "$name" touch "$name"
 		keeper=$(keeper_of "$name")
 		kill -STOP "$keeper"
-		defer _continue_keeper "$name"
+		STOPPED+=("$name")
 	done
 	stop_sandbox committed
 	background call diff looked-at &>diff.out
@@ -210,11 +216,7 @@ shutdown() {
 	wait_until file_contains exec.out $'ran\n'
 	file_contains exec.out 'a full --disk will not be reported'
 
-	_continue_keeper committed
+	kill -CONT "$(keeper_of committed)"
 	call commit committed
 	assert_equal "$(ls "$WS")" committed
 }
-
-_continue_keeper() {
-	kill -CONT "$(keeper_of "$1")"
-} 2>/dev/null

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "egress/buffers.h"
 #include "egress/dns.h"
 #include "egress/hello.h"
 #include "egress/names.h"
@@ -247,9 +248,48 @@ static void a_hello_is_judged_whole_however_it_is_cut(void **state)
 	assert_int_equal(hello_parse(BYTES("G"), name), HELLO_INVALID);
 }
 
+/* The most that a connection's four socket buffers and two pipes can hold. */
+static uint64_t held_at_most(const struct buffer_pool *pool, const struct buffer_grant *grant)
+{
+	uint64_t socket = (uint64_t)grant->receive + (uint64_t)grant->send;
+
+	return socket + (grant->autotune_outside ? pool->autotuned : socket) + 2 * grant->pipe;
+}
+
+static void buffers_stay_within_the_memory_limit(void **state)
+{
+	static const struct {
+		uint64_t mib;
+		size_t flows;
+		bool autotuned;
+	} cases[] = { { 1, 2, false },
+		      { 32, 64, false },
+		      { 256, 512, true },
+		      { 4096, 512, true },
+		      { 1 << 20, 512, true } };
+	static struct buffer_grant grants[MAX_FLOWS + 1];
+
+	(void)state;
+	FOR_EACH_ROW (row, cases) {
+		struct buffer_pool pool = { .autotuned = 10 << 20 };
+		uint64_t total = 0;
+		size_t count = 0;
+
+		while (buffers_grant(&pool, row->mib << 20, &grants[count]))
+			total += held_at_most(&pool, &grants[count++]);
+		assert_int_equal(count, row->flows);
+		assert_true(total <= row->mib << 20);
+		assert_int_equal(grants[0].autotune_outside, row->autotuned);
+		while (count)
+			buffers_return(&pool, &grants[--count]);
+		assert_int_equal(pool.flows + pool.lent, 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(buffers_stay_within_the_memory_limit),
 		cmocka_unit_test(a_rule_allows_its_name_and_port_only),
 		cmocka_unit_test(what_is_no_host_is_refused),
 		cmocka_unit_test(a_hosts_file_loses_only_allowed_names),

@@ -1,0 +1,45 @@
+#include "egress/buffers.h"
+
+/* A third of this is the kernel's default receive buffer. A smaller one stalls on a loopback's 64 KiB
+ * segments. */
+#define MIN_GRANT ((uint64_t)384 << 10)
+#define MAX_FIXED_GRANT ((uint64_t)6 << 20)
+#define MAX_PIPE ((size_t)256 << 10)
+
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+bool buffers_grant(struct buffer_pool *pool, uint64_t limit, struct buffer_grant *grant)
+{
+	uint64_t most_flows = limit ? smaller(MAX_FLOWS, limit / 4 * 3 / MIN_GRANT) : MAX_FLOWS;
+
+	if (pool->flows >= most_flows)
+		return false;
+	pool->flows++;
+	*grant = (struct buffer_grant){ .pipe = MAX_PIPE, .autotune_outside = true };
+	if (!limit)
+		return true;
+
+	uint64_t base = limit / 2 / MAX_FLOWS > MIN_GRANT ? limit / 2 / MAX_FLOWS : MIN_GRANT;
+	uint64_t spare = limit - most_flows * base;
+	uint64_t offer = base + (spare - smaller(spare, pool->lent)) / 4;
+	uint64_t fixed = smaller(offer, MAX_FIXED_GRANT);
+
+	grant->autotune_outside = pool->autotuned && offer >= fixed + pool->autotuned;
+	grant->receive = (int)(fixed / 3);
+	grant->send = (int)(fixed / 12);
+	grant->pipe = smaller(fixed / 12, MAX_PIPE);
+
+	uint64_t taken = fixed + (grant->autotune_outside ? pool->autotuned : 0);
+	grant->lent = taken - smaller(taken, base);
+	pool->lent += grant->lent;
+	return true;
+}
+
+void buffers_return(struct buffer_pool *pool, const struct buffer_grant *grant)
+{
+	pool->flows--;
+	pool->lent -= grant->lent;
+}

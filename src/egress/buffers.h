@@ -1,0 +1,31 @@
+/*
+ * Dividing the container's memory limit among the relay's connections. The kernel grows the buffers of a TCP
+ * socket to many megabytes if nobody reads it, and charges those of the relay to no limit of the container's.
+ * So each connection has a fixed part, and a quarter of what is left of the rest. Pure.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MAX_FLOWS 512
+
+struct buffer_pool {
+	uint64_t autotuned; /* the most that the kernel gives a socket that it sizes itself; 0 if not known */
+	size_t flows;
+	uint64_t lent; /* beyond the fixed parts */
+};
+
+/* One connection's sizes. It has two sockets and two pipes. */
+struct buffer_grant {
+	uint64_t lent;
+	int receive, send; /* of each socket, or 0 to leave them to the kernel */
+	size_t pipe;
+	bool autotune_outside; /* there is room for the kernel's sizes on that socket, which a long path needs
+	                        */
+};
+
+/* limit is in bytes, or 0 for none. False if it leaves no room for another connection. */
+bool buffers_grant(struct buffer_pool *pool, uint64_t limit, struct buffer_grant *grant);
+void buffers_return(struct buffer_pool *pool, const struct buffer_grant *grant);

@@ -1,0 +1,36 @@
+/*
+ * What a container's helpers may use on its behalf. They run outside its cgroup, where a pause, an OOM kill
+ * or its pids limit would hit them too, and where under systemd runa may make no other. So they limit
+ * themselves: together they take at most as much CPU time again as the container may, and the relay sizes its
+ * buffers by the container's memory limit. The supervisor and the guard never pause, so no flood delays a
+ * timeout.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "cgroup/cgroup.h"
+
+/* In memory that the helpers share. A limit of 0 is none. */
+struct budget {
+	atomic_uint_least64_t memory, millicpus;
+	atomic_uint_least64_t
+		paid_until_ns; /* when the CPU time that was spent so far will have been earned */
+};
+
+/* With the limits that the cgroup has now. Processes forked later share it. */
+struct budget *budget_create(const struct cgroup *cgroup, struct error *err);
+int budget_follow(struct budget *budget, const struct cgroup *cgroup, struct error *err);
+
+/* Charges the caller's CPU time since *since_ns, a value of clock_cpu_ns, and advances that. */
+void budget_charge(struct budget *budget, uint64_t *since_ns);
+
+/* One helper's account. */
+struct pacer {
+	struct budget *budget;
+	uint64_t cpu_ns, charged_ms;
+};
+
+/* Before each piece of work for the workload: charges the last, and returns how many milliseconds to pause.
+ */
+int pacer_pause_ms(struct pacer *pacer);
