@@ -144,6 +144,7 @@ peak_kib() {
 		assert_line --index 0 EPERM
 		assert_json '[.denials[].what] == ["mount"]' "${lines[-1]}"
 		run runa exec --timeout 100ms "$ID" sleep 999
+		assert_failure 124
 		runa delete --force "$ID"
 		run runa audit --format json "$ID"
 		assert_denial seccomp unshare 1

@@ -167,6 +167,7 @@ refusals() {
 @test "another name, another port, a bare address and a wrong TLS name fail and are reported" {
 	run /usr/bin/python3 "$NET/client.py" digest,{other,known}.test digest,site.test,7001 "digest,$BARE" \
 		tls,site.test,other.test
+	assert_success
 	refute_output --regexp 'unknown|failed'
 	: >"$NET/queries"
 	as_each_caller refusals

@@ -78,5 +78,6 @@ setup() {
 	run cat "/proc/$plain/mountinfo"
 	assert_mount /late rw
 	run cat "/proc/$PID/mountinfo"
+	assert_success
 	refute_mount /late
 }

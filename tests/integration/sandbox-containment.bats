@@ -122,6 +122,7 @@ syscalls() {
 
 @test "dangerous system calls get EPERM, and kill under strict" {
 	run "$PROBE" syscalls "${CALLS[@]}" </dev/null
+	assert_equal "${#lines[@]}" "${#CALLS[@]}"
 	refute_output --partial EPERM
 	as_each_caller syscalls
 }
