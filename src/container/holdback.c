@@ -203,20 +203,34 @@ static int discard(struct container *container, struct stash *stash, bool force,
 	return remove_both(container, stash, err);
 }
 
-/* The sandbox is removed, or nothing could free its id. One whose create never finished had no changes. */
+static int fail_without_stash(const struct container *container, struct error *err)
+{
+	return fail(
+		err,
+		"sandbox %s is removed, but its changes are not in %s, so none was applied; if the store is only "
+		"unmounted, mount it and run runa commit %s",
+		container->id, container->record->stash, container->id);
+}
+
+/* The sandbox is removed, or nothing could free its id. Only one with --disk can have been due to apply
+ * changes. */
 static int destroy_without_stash(struct container *container, struct error *err)
 {
 	const struct record *record = container->record;
 
 	if (container->dir_fd >= 0 && container_destroy(container, err) < 0)
 		return -1;
-	if (!record || !record->ready || !record->disk_cap)
+	return record && record->ready && record->disk_cap ? fail_without_stash(container, err) : 0;
+}
+
+/* A delete or a commit that came first has removed the state before the stash. */
+static int conclude_without_stash(struct container *container, struct error *err)
+{
+	struct stat state;
+
+	if (fstat(container->dir_fd, &state) == 0 && state.st_nlink == 0)
 		return 0;
-	return fail(
-		err,
-		"sandbox %s is removed, but its changes are not in %s, so none was applied; if the store is only "
-		"unmounted, mount it and run runa commit %s",
-		container->id, record->stash, container->id);
+	return container_destroy(container, err) < 0 ? -1 : fail_without_stash(container, err);
 }
 
 int holdback_delete(struct container *container, bool force, struct error *err)
@@ -254,8 +268,8 @@ int holdback_conclude(struct container *container, bool failed, struct report *r
 	autostash struct stash stash = STASH_CLOSED;
 	int result = container_stop(container, err) < 0 ? -1 : open_stash(container, &stash, err);
 
-	if (result < 0 && stash.fd < 0 && err->errnum == ENOENT) /* a delete came first */
-		return container_destroy(container, err);
+	if (result < 0 && stash.fd < 0 && err->errnum == ENOENT)
+		return conclude_without_stash(container, err);
 	if (result == 0 && stash.record)
 		result = stash.record->automatic && !failed ? apply_when_due(container, &stash, err)
 		                                            : keep(container, &stash, err);

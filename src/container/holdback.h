@@ -22,7 +22,7 @@ struct overlay_order {
 	int userns_fd;
 	const struct child *child;
 	int proc_fd;
-	bool lasting;
+	const struct record *sandbox;
 };
 
 /* Makes the stash and its keeper. Returns the overlay as a detached tree. */

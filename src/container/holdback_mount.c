@@ -13,6 +13,7 @@
 #include "base/procfs.h"
 #include "container/holdback.h"
 #include "ns/idmap.h"
+#include "supervisor/charge.h"
 #include "workspace/layer.h"
 
 /* The mounter is asleep while mke2fs works. */
@@ -124,7 +125,7 @@ static int make_mounts(const struct stash *stash, const struct overlay_order *or
  * shutdown sends SIGTERM and then SIGKILL, and a lasting sandbox's init ignores the first. So there the
  * keeper ends the sandbox, while it still has the time to flush.
  */
-static _Noreturn void run_keeper(struct keeper *keeper, bool lasting, bool in_memory)
+static _Noreturn void run_keeper(struct keeper *keeper, const struct record *sandbox, bool in_memory)
 {
 	const int kept[] = { keeper->stash_fd,    keeper->layer_fd,     keeper->listener,   keeper->pidfd,
 		             keeper->flush.layer, keeper->flush.device, keeper->flush.image };
@@ -137,9 +138,13 @@ static _Noreturn void run_keeper(struct keeper *keeper, bool lasting, bool in_me
 	if (sigprocmask(SIG_SETMASK, &all, NULL) < 0 || setsid() < 0 || chdir("/") < 0 ||
 	    fd_close_others(0, kept, ARRAY_LEN(kept), &err) < 0)
 		_exit(1);
-	keeper->term_fd = lasting ? signalfd(-1, &term, SFD_CLOEXEC) : -1;
-	if (keeper_attend(keeper) < 0)
-		_exit(1);
+	keeper->term_fd = sandbox->foreground ? -1 : signalfd(-1, &term, SFD_CLOEXEC);
+	for (int terminated; (terminated = keeper_attend(keeper)) != 0;) {
+		if (terminated < 0)
+			_exit(1);
+		fd_close(&keeper->term_fd);
+		charge_kill(&(struct charge){ .pidfd = keeper->pidfd, .cgroup = sandbox->cgroup });
+	}
 	flush_layer(keeper->stash_fd, &keeper->flush, &err); /* a failure leaves the mark, for flush_check */
 	if (in_memory &&
 	    (holdback_gain_access(&err) < 0 || layer_save(keeper->stash_fd, keeper->layer_fd, &err) < 0))
@@ -168,7 +173,8 @@ static int start_keeper(const struct stash *stash, const struct layer_mounts *mo
 	};
 
 	if (keeper.listener < 0 ||
-	    flush_open(stash, mounts->layer_fd, mounts->device_fd, &keeper.flush, err) < 0)
+	    flush_open(stash, mounts->layer_fd, mounts->device_fd, &keeper.flush, err) < 0 ||
+	    flush_mark(stash, &keeper.flush, err) < 0)
 		return -1;
 
 	/* Opened anew, so that it does not share the lock. */
@@ -177,7 +183,7 @@ static int start_keeper(const struct stash *stash, const struct layer_mounts *mo
 	if (pid < 0)
 		return fail_errno(err, "start the keeper of the changes");
 	if (pid == 0)
-		run_keeper(&keeper, order->lasting, record->cap && !record->privileged);
+		run_keeper(&keeper, order->sandbox, record->cap && !record->privileged);
 	record->keeper = MEM_NEW(stash->arena, struct stash_keeper);
 	record->keeper->pid = pid;
 	return process_start_time(pid, &record->keeper->start_time, err);
@@ -192,8 +198,8 @@ int holdback_mount(struct oci_arena *arena, const struct overlay_order *order, s
 	if (stash_create(arena, holdback->path, &holdback->record, &stash, err) < 0)
 		return -1;
 	holdback->made = true;
-	if (make_mounts(&stash, order, &mounts, err) < 0 || flush_mark(&stash, err) < 0 ||
-	    start_keeper(&stash, &mounts, order, err) < 0 || stash_save(&stash, err) < 0)
+	if (make_mounts(&stash, order, &mounts, err) < 0 || start_keeper(&stash, &mounts, order, err) < 0 ||
+	    stash_save(&stash, err) < 0)
 		return -1;
 	return fd_take(&mounts.overlay_fd);
 }

@@ -120,18 +120,20 @@ static int step(struct walk *walk, struct error *err)
 	walk->rest += strlen(name);
 	if (!from_link)
 		walk->own = strlen(walk->rest);
-	/* Also when the file is absent, since whoever can write here may have removed it. */
-	if (!*walk->rest && check_holder(walk, err) < 0)
+	bool absent = lstat(next, &status) < 0;
+	if (absent && errno != ENOENT)
+		return fail_errno(err, "examine %s", next);
+	/* A file that anyone may have removed is not simply absent. A group's write access, from umask 002,
+	 * is let by. */
+	if (!*walk->rest && (!absent || walk->exposed) && check_holder(walk, err) < 0)
 		return -1;
-	if (lstat(next, &status) < 0) {
-		if (errno != ENOENT)
-			return fail_errno(err, "examine %s", next);
-		return from_link ? fail(err,
-		                        "the symlink %s leads to %s, which does not exist; restore that, or "
-		                        "remove the symlink",
-		                        walk->link, next)
-		                 : 0;
-	}
+	if (absent && from_link)
+		return fail(
+			err,
+			"the symlink %s leads to %s, which does not exist; restore that, or remove the symlink",
+			walk->link, next);
+	if (absent)
+		return 0;
 	if (!S_ISLNK(status.st_mode))
 		stand_in(walk, next, &status);
 	else if (check_link_owner(walk, next, status.st_uid, err) < 0 || follow(walk, next, err) < 0)

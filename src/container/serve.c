@@ -20,13 +20,10 @@ static int open_mount_mappings(const struct launch *launch, const struct oci_mou
 
 static int open_source(struct launch *launch, size_t index, int userns_fd, struct error *err)
 {
-	struct overlay_order order = { launch->blueprint->holdback,
-		                       launch->init.rootfs,
-		                       index,
-		                       userns_fd,
-		                       launch->child,
-		                       launch->init.confinement.proc_fd,
-		                       !launch->blueprint->foreground };
+	struct overlay_order order = {
+		launch->blueprint->holdback,      launch->init.rootfs,      index, userns_fd, launch->child,
+		launch->init.confinement.proc_fd, launch->container->record
+	};
 
 	if (rootfs_source_is_overlaid(launch->init.rootfs, index))
 		return holdback_mount(launch->runtime->arena, &order, err);

@@ -1,8 +1,8 @@
 #include "egress/buffers.h"
 
-/* A third of this is the kernel's default receive buffer. A smaller one stalls on a loopback's 64 KiB
- * segments. */
-#define MIN_GRANT ((uint64_t)384 << 10)
+/* With less, a socket's buffer is hardly more than a loopback's segment of 64 KiB, and waits for delayed
+ * ACKs. */
+#define MIN_GRANT ((uint64_t)512 << 10)
 #define MAX_FIXED_GRANT ((uint64_t)6 << 20)
 #define MAX_PIPE ((size_t)256 << 10)
 
@@ -28,9 +28,8 @@ bool buffers_grant(struct buffer_pool *pool, uint64_t limit, struct buffer_grant
 	uint64_t fixed = smaller(offer, MAX_FIXED_GRANT);
 
 	grant->autotune_outside = pool->autotuned && offer >= fixed + pool->autotuned;
-	grant->receive = (int)(fixed / 3);
-	grant->send = (int)(fixed / 12);
-	grant->pipe = smaller(fixed / 12, MAX_PIPE);
+	grant->socket = (int)(fixed / 32 * 7);
+	grant->pipe = smaller(fixed / 16, MAX_PIPE);
 
 	uint64_t taken = fixed + (grant->autotune_outside ? pool->autotuned : 0);
 	grant->lent = taken - smaller(taken, base);

@@ -20,7 +20,7 @@ struct buffer_pool {
 /* One connection's sizes. It has two sockets and two pipes. */
 struct buffer_grant {
 	uint64_t lent;
-	int receive, send; /* of each socket, or 0 to leave them to the kernel */
+	int socket; /* of each of the four buffers, or 0 to leave them to the kernel */
 	size_t pipe;
 	bool autotune_outside; /* there is room for the kernel's sizes on that socket, which a long path needs
 	                        */

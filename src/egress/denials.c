@@ -73,8 +73,9 @@ void deny_excess(struct denial_log *log, const char *what)
 void deny_buffers(struct denial_log *log)
 {
 	record(log, "too many connections at once",
-	       log->sandbox ? "the memory limit allows two for each MiB: use fewer, or pass a higher --memory"
-	                    : "the memory limit allows two for each MiB: use fewer, or raise that limit");
+	       log->sandbox
+	               ? "the memory limit allows three for every 2 MiB: use fewer, or pass a higher --memory"
+	               : "the memory limit allows three for every 2 MiB: use fewer, or raise that limit");
 }
 
 void deny_unreachable(struct denial_log *log, const char *name, uint16_t port, const char *why)

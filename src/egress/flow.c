@@ -16,6 +16,7 @@
 #define ANSWER_LIFE_MS 10000
 #define CONNECT_MS 20000
 #define CONNECT_WITH_ALTERNATIVE_MS 2000
+#define CLOSING_MS 30000
 #define KEEPALIVE_SECONDS 60
 
 static void enter_state(struct relay *relay, struct flow *flow, enum flow_state state, uint64_t patience_ms)
@@ -48,16 +49,30 @@ static bool is_sending(int fd)
 	       info.tcpi_state == TCP_LAST_ACK;
 }
 
-/* A closed socket would keep its unsent bytes for minutes, beyond the reach of any count. So it keeps its
- * flow. */
+static bool has_input(int fd)
+{
+	char byte;
+
+	return recv(fd, &byte, 1, MSG_PEEK) > 0;
+}
+
+/* A peer that still writes may not read until it has done so. Closing over its input resets it, as it must.
+ */
+static void release_once_sent(struct relay *relay, struct flow *flow)
+{
+	if ((!is_sending(flow->inside) && !is_sending(flow->outside)) || has_input(flow->inside) ||
+	    has_input(flow->outside))
+		release(relay, flow);
+}
+
+/* A closed socket keeps its unsent bytes for minutes, beyond any count. So it keeps its flow for a while
+ * first. */
 static void finish(struct relay *relay, struct flow *flow)
 {
 	shutdown(flow->inside, SHUT_WR);
 	shutdown(flow->outside, SHUT_WR);
-	if (is_sending(flow->inside) || is_sending(flow->outside))
-		enter_state(relay, flow, FLOW_CLOSING, 0);
-	else
-		release(relay, flow);
+	enter_state(relay, flow, FLOW_CLOSING, CLOSING_MS);
+	release_once_sent(relay, flow);
 }
 
 /* A plain close would look like the end of a complete answer. */
@@ -78,13 +93,13 @@ static void reset(struct relay *relay, struct flow *flow)
 /* The kernel doubles each value, and stops tuning that buffer. Returns -1 and errno. */
 static int size_buffers(const struct buffer_grant *grant, int fd)
 {
-	const int receive = grant->receive / 2, send = grant->send / 2;
+	const int half = grant->socket / 2;
 
-	if (!receive)
+	if (!half)
 		return 0;
-	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &receive, sizeof(receive)) < 0)
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &half, sizeof(half)) < 0)
 		return -1;
-	return setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &send, sizeof(send));
+	return setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &half, sizeof(half));
 }
 
 /* The ends have already chosen when to send. Keepalives bound the wait for one that has vanished. */
@@ -260,8 +275,8 @@ void flow_advance(struct relay *relay, struct flow *flow)
 		check_hello(relay, flow);
 	else if (flow->state == FLOW_QUERYING && !queries_serve_stream(relay, flow->inside))
 		finish(relay, flow);
-	else if (flow->state == FLOW_CLOSING && !is_sending(flow->inside) && !is_sending(flow->outside))
-		release(relay, flow);
+	else if (flow->state == FLOW_CLOSING)
+		release_once_sent(relay, flow);
 }
 
 /* A port that is not allowed has been reported already, as an attempt. */
@@ -319,6 +334,8 @@ static void expire(struct relay *relay, struct flow *flow)
 		try_next_address(relay, flow, ETIMEDOUT);
 	else if (flow->state == FLOW_RESOLVING)
 		give_up(relay, flow, "the lookup timed out");
+	else if (flow->state == FLOW_CLOSING)
+		release(relay, flow);
 	else
 		reset(relay, flow);
 }

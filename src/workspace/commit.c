@@ -8,6 +8,7 @@
 
 #include "base/fd.h"
 #include "base/list.h"
+#include "base/log.h"
 #include "base/quantity.h"
 #include "workspace/carry.h"
 #include "workspace/cursor.h"
@@ -204,6 +205,19 @@ static int overrule(struct commit *commit, struct error *err)
 	return make_plan(commit, err);
 }
 
+/* Whoever can read one of the directories can hold the lock, and must not be able to block a commit for good.
+ */
+static int lock_target(struct commit *commit, struct error *err)
+{
+	if (workspace_lock(commit->stash->arena, commit->carry.target_fd, &commit->lock, err) == 0)
+		return 0;
+	error_prefix(err, "lock %s", commit->record->workspace);
+	if (!commit->force || err->errnum != ETIMEDOUT)
+		return -1;
+	log_warning("%s; --force went on without the lock", err->message);
+	return 0;
+}
+
 static int open_target(struct commit *commit, struct error *err)
 {
 	struct stat status;
@@ -211,8 +225,8 @@ static int open_target(struct commit *commit, struct error *err)
 	commit->carry.target_fd = stash_open_workspace(commit->stash, err);
 	if (commit->carry.target_fd < 0)
 		return -1;
-	if (workspace_lock(commit->stash->arena, commit->carry.target_fd, &commit->lock, err) < 0)
-		return fail_context(err, "%s", commit->record->workspace);
+	if (lock_target(commit, err) < 0)
+		return -1;
 	if (fstat(commit->carry.target_fd, &status) < 0)
 		return fail_errno(err, "examine %s", commit->record->workspace);
 	commit->carry.uid = commit->record->privileged ? status.st_uid : (uid_t)-1;

@@ -39,10 +39,14 @@ void flush_close(struct flush_fds *fds)
 	fd_close(&fds->image);
 }
 
-int flush_mark(const struct stash *stash, struct error *err)
+int flush_mark(const struct stash *stash, const struct flush_fds *fds, struct error *err)
 {
 	const char *boot_id = read_boot_id(stash->arena, err);
 
+	/* A plain layer shares its filesystem, whose earlier errors are not this sandbox's. This takes them.
+	 */
+	if (!stash->record->cap)
+		syncfs(fds->layer);
 	if (!boot_id || file_replace(stash->fd, STASH_UNFLUSHED, boot_id, strlen(boot_id), 0600, err) < 0)
 		return fail_context(err, "%s", stash->path);
 	return 0;

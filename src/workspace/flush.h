@@ -13,8 +13,9 @@
 #define LAYER_LOST EOWNERDEAD
 
 /*
- * fsync and syncfs report the writeback errors since their descriptor was opened, whoever else has seen them.
- * So these are opened before the sandbox starts. The last two are -1 unless the layer is in an image.
+ * fsync and syncfs report the writeback errors since their descriptor was opened, whoever else has seen them,
+ * and any earlier one that nobody has seen. So these are opened before the sandbox starts. The last two are
+ * -1 unless the layer is in an image.
  */
 struct flush_fds {
 	int layer, device, image;
@@ -31,8 +32,8 @@ int flush_open(const struct stash *stash, int layer_fd, int device_fd, struct fl
                struct error *err);
 void flush_close(struct flush_fds *fds);
 
-/* Sets the mark. It is on the disk after the next stash_save. */
-int flush_mark(const struct stash *stash, struct error *err);
+/* Before the sandbox starts: sets the mark. It is on the disk after the next stash_save. */
+int flush_mark(const struct stash *stash, const struct flush_fds *fds, struct error *err);
 
 /* Once the sandbox has ended: flushes, and removes the mark or marks the layer as damaged. */
 int flush_layer(int stash_fd, const struct flush_fds *fds, struct error *err);

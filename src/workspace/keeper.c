@@ -111,10 +111,8 @@ int keeper_attend(const struct keeper *keeper)
 
 		if (events[EXITED].revents)
 			return 0;
-		if (events[TERMINATED].revents) {
-			process_signal(keeper->pidfd, SIGKILL);
-			events[TERMINATED].fd = -1;
-		}
+		if (events[TERMINATED].revents)
+			return 1;
 		if (keeper->capped)
 			count_shortages(keeper, &usage);
 		if (events[ASKED].revents || usage.f_bavail != earlier.f_bavail ||

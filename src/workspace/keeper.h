@@ -11,7 +11,7 @@ struct keeper {
 	int stash_fd, layer_fd;
 	int listener; /* at STASH_SOCKET */
 	int pidfd;    /* of the sandbox's first process */
-	int term_fd;  /* a signalfd on which the keeper ends the sandbox; or -1 */
+	int term_fd;  /* a signalfd for SIGTERM, or -1 */
 	bool capped;
 	struct flush_fds flush;
 };
@@ -21,7 +21,8 @@ struct shortage {
 	uint64_t bytes, files;
 };
 
-/* Serves until the sandbox has ended. Returns -1 and errno if it can no longer tell when that is. */
+/* Serves until the sandbox has ended, and returns 0; or until term_fd is readable, and returns 1; or -1 and
+ * errno. */
 int keeper_attend(const struct keeper *keeper);
 
 /* Serves until the stash is removed: for a tmpfs that could not be saved. */

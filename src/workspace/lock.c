@@ -27,12 +27,13 @@
 static int open_directories(struct oci_arena *arena, int workspace_fd, struct workspace_lock *lock)
 {
 	autoclose int path_fd = open_entry(workspace_fd, ".", O_PATH);
-	struct stat status;
+	struct stat status, below = { 0 };
 
-	for (ino_t below = 0; path_fd >= 0; below = status.st_ino) {
+	for (; path_fd >= 0; below = status) {
 		if (fstat(path_fd, &status) < 0)
 			return -1;
-		if (status.st_ino == below) /* the root is its own parent */
+		if (status.st_dev == below.st_dev &&
+		    status.st_ino == below.st_ino) /* the root is its own parent */
 			return 0;
 
 		int fd = open_entry(path_fd, ".", O_RDONLY | O_DIRECTORY);
@@ -89,7 +90,13 @@ int workspace_lock(struct oci_arena *arena, int workspace_fd, struct workspace_l
 			return fail_errno(err, "lock the directory");
 		poll(NULL, 0, 1 + random % MAX_BACKOFF_MS);
 	}
-	return fail(err, "another commit has kept it locked for %d seconds", WORKSPACE_LOCK_TIMEOUT_S);
+	error_set(
+		err,
+		"another commit, or a program that locks it or a directory above with fcntl, has not let go "
+		"in %d seconds",
+		WORKSPACE_LOCK_TIMEOUT_S);
+	err->errnum = ETIMEDOUT;
+	return -1;
 }
 
 void workspace_unlock(struct workspace_lock *lock)

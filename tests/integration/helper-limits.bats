@@ -70,10 +70,17 @@ hold_downloads() {
 	serve
 	with_hosts --memory 32M
 	run call exec --report "$REPORT" job "${FLOOD[@]}" abandoned 100
-	assert_output $'held 64\nwhole 64'
+	assert_output $'held 48\nwhole 48'
 	assert_report 'too many connections at once' 'pass a higher --memory'
-	run call exec job "${FLOOD[@]}" abandoned 60
-	assert_output $'held 60\nwhole 60'
+	run call exec job "${FLOOD[@]}" abandoned 40
+	assert_output $'held 40\nwhole 40'
+}
+
+@test "a client that still uploads is reset when the server has answered and gone" {
+	serve
+	with_hosts
+	run call exec job "${FLOOD[@]}" cut_short 200
+	assert_output reset
 }
 
 # helpers_ms: the CPU time of runa's own processes.
@@ -122,7 +129,7 @@ flood_is_paced() {
 }
 
 @test "the 129th exec with a report is refused by name, and the next one runs" {
-	if _has guest; then skip 'too slow under emulation'; fi
+	heavy
 	with_hosts
 	mkfifo input
 	exec {input}<>input

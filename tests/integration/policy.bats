@@ -191,6 +191,10 @@ make_config() {
 	chosen
 	assert_error "$CONFIG/runa can be written by others"
 
+	chmod 775 "$CONFIG/runa"
+	chosen
+	assert_line --partial 'Profile agent'
+
 	rmdir "$CONFIG/runa"
 	chmod 777 "$CONFIG"
 	chosen

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # One sandbox takes all that it can of what no cgroup counts, and others must still get some.
 # share-settings.bats has the part that uses nothing up.
+# bats file_tags=alone
 
 load lib/helpers
 load lib/sandbox

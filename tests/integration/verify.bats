@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # runa verify: it must pass an honest container, and notice what is changed behind runa's back.
 # shellcheck disable=SC2016 # jq's variables
+# bats file_tags=host-tools
 
 load lib/helpers
 
@@ -131,7 +132,7 @@ has_intruder() {
 }
 
 @test "each thread is judged" {
-	_has program:python3 || skip "needs python3"
+	require program:python3
 	start_container
 	intrude() {
 		enter_cgroup "$CGROUP"

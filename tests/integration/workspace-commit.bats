@@ -4,6 +4,7 @@
 load lib/helpers
 load lib/sandbox
 load lib/workspace
+load lib/store
 
 export BATS_TEST_TIMEOUT=180
 
@@ -135,13 +136,6 @@ for name in "kept", "gone": socket.socket(socket.AF_UNIX).bind("ws/" + name)'
 	[[ -e $WS/dir/file ]]
 }
 
-# The store and the workspace are in memory, where the many syncs of these commits cost nothing.
-in_memory() {
-	require kernel:6.3 # for an idmapped tmpfs
-	mount -t tmpfs -o "mode=755,$2" tmpfs "$1"
-	defer umount "$1"
-}
-
 # killed_commit CALL N: runs commit, and kills it at its Nth such system call. Fails if it made fewer.
 killed_commit() {
 	local status=0
@@ -150,9 +144,10 @@ killed_commit() {
 }
 
 @test "a commit that is killed at any step can be run again" {
+	heavy
 	be_caller root
-	in_memory "$RUNA_STORE" size=16M
-	in_memory "$WS" size=16M
+	small_disk "$RUNA_STORE" 16M # in memory, where the many syncs of these commits cost nothing
+	small_disk "$WS" 16M
 	script='echo new >a/file; mv a/sub spare; mv b a/sub; mv spare b; rm c/file c/link; rmdir c; echo new >c; mkdir -p d/e'
 	kills=0
 	for call in renameat renameat2 unlinkat mkdirat sendfile fchmod; do
@@ -196,7 +191,7 @@ killed_commit() {
 
 @test "what the host writes while a commit waits for the disk is not overwritten" {
 	be_caller root
-	in_memory "$WS" size=1M
+	small_disk "$WS" 4M
 	for n in 1 2; do
 		echo old >"$WS/file"
 		held job -c 'echo new >file'
@@ -215,15 +210,16 @@ killed_commit() {
 
 @test "a commit that runs out of space changes nothing, and can be run again" {
 	be_caller root
-	in_memory "$WS" size=1M
+	small_disk "$WS" 12M
 	for file in edited gone; do echo old >"$WS/$file"; done
+	fill "$WS" 1024
 	before=$(snapshot)
 	held job -c 'echo new >edited; rm gone; head -c 2M /dev/zero >large'
 	run call commit job
 	assert_error 'copy large: no space left on device; the changes are kept'
 	assert_tree "$before"
 
-	mount -o remount,size=4M "$WS"
+	rm "$WS/filler"
 	call commit job
 	assert_equal "$(cd "$WS" && echo * && cat edited)" $'edited large\nnew'
 }

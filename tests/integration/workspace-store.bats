@@ -89,7 +89,8 @@ store_fills_up() {
 	assert_nothing_held
 }
 
-@test "a write error beneath a plain --cow store is noticed" {
+# thin_store: a store whose disk has less room than its filesystem believes.
+thin_store() {
 	be_caller root
 	mkdir thin
 	mount -t tmpfs -o size=8M tmpfs thin
@@ -97,6 +98,20 @@ store_fills_up() {
 	mke2fs -q -t ext4 -O ^has_journal thin/image 64M >/dev/null
 	mount -o loop,errors=continue thin/image "$RUNA_STORE"
 	defer umount --lazy "$RUNA_STORE"
+}
+
+@test "a write error from before the sandbox is not held against it" {
+	thin_store
+	seq 3000000 >"$RUNA_STORE/unrelated"
+	refute sync "$RUNA_STORE/unrelated"
+	mount -o remount,size=100M thin
+	held job -c 'echo new >data'
+	call commit job
+	assert_equal "$(<"$WS/data")" new
+}
+
+@test "a write error beneath a plain --cow store is noticed" {
+	thin_store
 	lasting --cow
 	call exec job sh -c 'seq 3000000 >data; sync -f . 2>/dev/null; true'
 	stop_sandbox job
@@ -108,6 +123,7 @@ store_fills_up() {
 # reboot: what runa can see of one. Its state is gone, and the kernel has another boot id.
 reboot() {
 	mv "$STATE_ROOT" "$TEST_DIR/state-before"
+	defer "$RUNA" --root "$TEST_DIR/state-before" delete --force job # its cgroup would not have lasted
 	cat /proc/sys/kernel/random/uuid >"$TEST_DIR/boot_id"
 	mount --bind "$TEST_DIR/boot_id" /proc/sys/kernel/random/boot_id
 	defer umount /proc/sys/kernel/random/boot_id
@@ -137,6 +153,7 @@ crash() {
 shutdown() {
 	lasting --cow "$@"
 	call exec job sh -c 'echo new >data'
+	call pause job
 	keeper=$(keeper_of job)
 	kill -TERM "$keeper"
 	wait_until process_is_gone "$keeper"
@@ -145,7 +162,7 @@ shutdown() {
 	assert_equal "$(<"$WS/data")" new
 }
 
-@test "the SIGTERM of a shutdown ends a lasting sandbox, and its changes last" {
+@test "the SIGTERM of a shutdown ends a lasting sandbox, even a paused one, and its changes last" {
 	be_caller root
 	shutdown
 }
@@ -182,6 +199,16 @@ shutdown() {
 	assert_error 'none was applied'
 	call commit job
 	assert_equal "$(<"$WS/data")" new
+
+	status=0
+	# shellcheck disable=SC2094
+	{ wait_until file_contains out ready && mount -t tmpfs tmpfs "$RUNA_STORE"; } |
+		sandbox --workspace "$WS" --disk 8M --name job -c 'echo newer >data; echo ready; cat' >out || status=$?
+	umount "$RUNA_STORE"
+	assert_equal "$status" 125
+	assert_report 'none was applied'
+	call commit job
+	assert_equal "$(<"$WS/data")" newer
 }
 
 @test "a sandbox that still runs is not committed, even if its state is gone" {

@@ -251,7 +251,7 @@ static void a_hello_is_judged_whole_however_it_is_cut(void **state)
 /* The most that a connection's four socket buffers and two pipes can hold. */
 static uint64_t held_at_most(const struct buffer_pool *pool, const struct buffer_grant *grant)
 {
-	uint64_t socket = (uint64_t)grant->receive + (uint64_t)grant->send;
+	uint64_t socket = 2 * (uint64_t)grant->socket;
 
 	return socket + (grant->autotune_outside ? pool->autotuned : socket) + 2 * grant->pipe;
 }
@@ -262,9 +262,9 @@ static void buffers_stay_within_the_memory_limit(void **state)
 		uint64_t mib;
 		size_t flows;
 		bool autotuned;
-	} cases[] = { { 1, 2, false },
-		      { 32, 64, false },
-		      { 256, 512, true },
+	} cases[] = { { 1, 1, false },
+		      { 32, 48, false },
+		      { 256, 384, true },
 		      { 4096, 512, true },
 		      { 1 << 20, 512, true } };
 	static struct buffer_grant grants[MAX_FLOWS + 1];

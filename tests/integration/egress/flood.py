@@ -57,6 +57,15 @@ def abandoned(count):
     print("whole", sum(len(connection.makefile("rb").read()) == 24 * 1024 - 1 for connection in held))
 
 
+def cut_short(kib):
+    connection = ask(int(kib))
+    connection.settimeout(20)
+    try:
+        connection.sendall(bytes(64 << 20))
+    except ConnectionError:
+        print("reset")
+
+
 def queries(_):
     """One call here is 60 queries for the relay."""
     query = b"\0\x1c\0\1\1\0\0\1\0\0\0\0\0\0\5other\4test\0\0\1\0\1"
