@@ -128,7 +128,7 @@ int keeper_attend(const struct keeper *keeper)
 
 void keeper_linger(const struct keeper *keeper)
 {
-	while (faccessat(keeper->stash_fd, STASH_SOCKET, F_OK, 0) == 0)
+	while (faccessat(keeper->stash_fd, STASH_RECORD, F_OK, 0) == 0)
 		if (fd_wait(keeper->listener, POLLIN, LINGER_PAUSE_MS) > 0)
 			answer(keeper);
 }

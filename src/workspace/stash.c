@@ -125,9 +125,6 @@ int stash_open(struct oci_arena *arena, const char *path, struct stash *stash, s
 		return -1;
 
 	struct stash_record *record = document_read(arena, &stash_type, stash->fd, STASH_RECORD, 0, err);
-	if (!record && err->errnum == ENOENT &&
-	    (record = document_read(arena, &stash_type, stash->fd, STASH_HELD_RECORD, 0, err)))
-		record->automatic = false;
 	if (!record)
 		return err->errnum == ENOENT ? 0 : fail_context(err, "read %s", path);
 	if (record->version != STASH_VERSION) {
@@ -139,6 +136,10 @@ int stash_open(struct oci_arena *arena, const char *path, struct stash *stash, s
 	if (record->phase > PHASE_TIDY ||
 	    (record->stage ? strchr(record->stage, '/') != NULL : record->phase != 0))
 		return fail(err, "%s/%s is damaged", path, STASH_RECORD);
+	if (record->automatic && faccessat(stash->fd, STASH_HELD, F_OK, 0) == 0)
+		record->automatic = false;
+	else if (record->automatic && errno != ENOENT)
+		return fail_errno(err, "look for %s/%s", path, STASH_HELD);
 	stash->record = record;
 	return 0;
 }
@@ -168,29 +169,24 @@ int stash_save(const struct stash *stash, struct error *err)
 	return write_durably(stash, STASH_RECORD, text, strlen(text), err);
 }
 
-/* A rename, since a full store is a likely reason why the changes could not be applied. */
+/* A hard link takes no block and no inode, and a full store is a likely reason why nothing could be applied.
+ */
 int stash_hold(const struct stash *stash, struct error *err)
 {
 	if (!stash->record->automatic)
 		return 0;
-	if (renameat(stash->fd, STASH_RECORD, stash->fd, STASH_HELD_RECORD) < 0)
-		return fail_errno(err, "rename %s/%s", stash->path, STASH_RECORD);
+	if (linkat(stash->fd, STASH_RECORD, stash->fd, STASH_HELD, 0) < 0)
+		return fail_errno(err, "create %s/%s", stash->path, STASH_HELD);
 	stash->record->automatic = false;
 	return fsync(stash->fd) < 0 ? fail_errno(err, "write %s", stash->path) : 0;
 }
 
-static int unlink_if_there(const struct stash *stash, const char *name)
-{
-	return unlinkat(stash->fd, name, 0) < 0 && errno != ENOENT ? -1 : 0;
-}
-
-/* Where both records exist, the held one is the older, and must not come to light. */
 int stash_remove(struct stash *stash, struct error *err)
 {
 	autoclose int home_fd = openat(stash->fd, "..", DIRECTORY_FLAGS);
 
-	if (home_fd < 0 || unlink_if_there(stash, STASH_HELD_RECORD) < 0 ||
-	    unlink_if_there(stash, STASH_RECORD) < 0 || fsync(stash->fd) < 0)
+	if (home_fd < 0 || (unlinkat(stash->fd, STASH_RECORD, 0) < 0 && errno != ENOENT) ||
+	    fsync(stash->fd) < 0)
 		return fail_errno(err, "remove %s", stash->path);
 	stash->record = NULL;
 	return inventory_remove(home_fd, basename(stash->path), err) < 0

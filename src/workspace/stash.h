@@ -8,10 +8,10 @@
 
 #define STASH_VERSION 1
 
-#define STASH_RECORD "stash.json"     /* without it or the next, the rest is only left over */
-#define STASH_HELD_RECORD "held.json" /* the record's name after stash_hold */
-#define STASH_BASELINE "baseline"     /* the workspace's inventory */
-#define STASH_LAYER "layer"           /* holds upper and work, unless the image or the keeper does */
+#define STASH_RECORD "stash.json" /* without it, the rest is only left over */
+#define STASH_HELD "held"         /* if it exists, the changes are no longer automatic */
+#define STASH_BASELINE "baseline" /* the workspace's inventory */
+#define STASH_LAYER "layer"       /* holds upper and work, unless the image or the keeper does */
 #define STASH_IMAGE "image"
 #define STASH_SOCKET "keeper.sock"
 #define STASH_HITS "hits"

@@ -167,6 +167,28 @@ shutdown() {
 	shutdown
 }
 
+unsaved() {
+	RUNA_STORE=$MINE/store
+	mkdir "$RUNA_STORE"
+	small_disk "$RUNA_STORE" 8M
+	lasting --disk 8M
+	call exec job sh -c 'seq 100000 >data'
+	fill "$RUNA_STORE"
+	echo conflict >"$WS/data"
+	run call delete --force job
+	assert_error 'the changes are kept'
+	sleep 1.5 # a keeper looks once a second whether it is still needed
+	keeper_of job
+	rm "$RUNA_STORE/filler"
+	call commit --force job
+	assert_equal "$(cksum <"$WS/data")" "$(seq 100000 | cksum)"
+	assert_nothing_held
+}
+
+@test "a user's --disk changes wait in memory while the store is full" {
+	with_disk_as user unsaved
+}
+
 @test "the SIGTERM of a shutdown saves a user's --disk changes" {
 	with_disk_as user shutdown --disk 8M
 }

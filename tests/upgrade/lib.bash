@@ -4,7 +4,7 @@
 
 : "${RUNA_TEST_RELEASE:?run this file with make test-upgrade}"
 
-for _part in helpers sandbox workspace audit; do load "../integration/lib/$_part"; done
+for _part in helpers sandbox workspace store audit; do load "../integration/lib/$_part"; done
 
 # These links keep each binary's inode, by which /proc/PID/exe tells whose process it is.
 OLD_RUNA=${RUNA%/*}/old/runa NEW_RUNA=${RUNA%/*}/new/runa

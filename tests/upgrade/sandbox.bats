@@ -63,16 +63,11 @@ lasting_held() {
 	if (($#)); then assert_old_helpers; fi
 	run call commit job
 	assert_error 'still running'
-	call kill job KILL
-	wait_until has_stopped
+	stop_sandbox job
 	[[ ! -e $WS/file ]]
 	call commit job
 	assert_equal "$(<"$WS/file")" $'before\nafter'
 	assert_all_gone
-}
-
-has_stopped() {
-	[[ $(call state job | jq -r .status) == stopped ]]
 }
 
 @test "a lasting sandbox with --cow is stopped and committed" {
@@ -85,6 +80,23 @@ has_stopped() {
 
 @test "a lasting sandbox with --cow and --disk is stopped and committed, as a user" {
 	with_disk_as user lasting_held --disk 8M
+}
+
+@test "nothing is applied from a running image that had a write error" {
+	be_caller root
+	small_disk "$RUNA_STORE" 20M
+	echo good >"$WS/data"
+	call sandbox --name job --detach --workspace "$WS" --disk 200M
+	fill "$RUNA_STORE"
+	call exec job sh -c 'seq 1000000 >data; sync data 2>/dev/null; true'
+	rm "$RUNA_STORE/filler"
+
+	upgrade
+	run call delete --force job
+	assert_error 'a write to the store failed'
+	call delete job
+	assert_equal "$(<"$WS/data")" good
+	assert_all_gone
 }
 
 foreground() {
