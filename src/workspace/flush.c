@@ -70,9 +70,9 @@ static int sync_levels(const struct flush_fds *fds)
 
 int flush_layer(int stash_fd, const struct flush_fds *fds, struct error *err)
 {
-	/* A stash of an earlier runa has no mark to rename. */
+	/* A stash of an earlier runa has no mark to rename, and a link needs no free space either. */
 	if (sync_levels(fds) < 0 && renameat(stash_fd, STASH_UNFLUSHED, stash_fd, STASH_DAMAGED) < 0)
-		return errno == ENOENT && mknodat(stash_fd, STASH_DAMAGED, S_IFREG | 0600, 0) == 0
+		return errno == ENOENT && linkat(stash_fd, STASH_RECORD, stash_fd, STASH_DAMAGED, 0) == 0
 		               ? 0
 		               : fail_errno(err, "a write to the changes failed; note that in the store");
 	if ((unlinkat(stash_fd, STASH_UNFLUSHED, 0) < 0 && errno != ENOENT) || fsync(stash_fd) < 0)
