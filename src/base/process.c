@@ -19,6 +19,12 @@
 #define BUSY_CHECK_MS 100
 #define BUSY_TIMEOUT_MS 1800000
 
+static const struct oci_field process_fields[] = {
+	OCI_FIELD(struct named_process, pid, "pid", OCI_I32, .flags = OCI_REQUIRED),
+	OCI_FIELD(struct named_process, start_time, "startTime", OCI_U64, .flags = OCI_REQUIRED),
+};
+const struct oci_type named_process_type = OCI_TYPE(struct named_process, process_fields);
+
 int process_open(pid_t pid)
 {
 	return (int)syscall(SYS_pidfd_open, pid, 0);

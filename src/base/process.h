@@ -6,6 +6,15 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "ocispec/schema.h"
+
+/* A process as a saved record names it. */
+struct named_process {
+	int32_t pid;
+	uint64_t start_time;
+};
+
+extern const struct oci_type named_process_type;
 
 /* These two return -1 and errno. */
 int process_open(pid_t pid);

@@ -184,7 +184,7 @@ static int start_keeper(const struct stash *stash, const struct layer_mounts *mo
 		return fail_errno(err, "start the keeper of the changes");
 	if (pid == 0)
 		run_keeper(&keeper, order->sandbox, record->cap && !record->privileged);
-	record->keeper = MEM_NEW(stash->arena, struct stash_keeper);
+	record->keeper = MEM_NEW(stash->arena, struct named_process);
 	record->keeper->pid = pid;
 	return process_start_time(pid, &record->keeper->start_time, err);
 }

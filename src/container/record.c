@@ -1,11 +1,5 @@
 #include "container/record.h"
 
-static const struct oci_field process_fields[] = {
-	OCI_FIELD(struct named_process, pid, "pid", OCI_I32, .flags = OCI_REQUIRED),
-	OCI_FIELD(struct named_process, start_time, "startTime", OCI_U64, .flags = OCI_REQUIRED),
-};
-static const struct oci_type process_type = OCI_TYPE(struct named_process, process_fields);
-
 #define FIELD(...) OCI_FIELD(struct record, __VA_ARGS__)
 
 static const struct oci_field record_fields[] = {
@@ -29,8 +23,8 @@ static const struct oci_field record_fields[] = {
 	FIELD(disk_cap, "diskCap", OCI_U64, .flags = OCI_OMIT_ZERO),
 	FIELD(pid, "pid", OCI_I32),
 	FIELD(start_time, "startTime", OCI_U64),
-	FIELD(supervisors, "supervisors", OCI_OBJECTS, .type = &process_type),
-	FIELD(relay, "relay", OCI_OBJECT, .type = &process_type),
+	FIELD(supervisors, "supervisors", OCI_OBJECTS, .type = &named_process_type),
+	FIELD(relay, "relay", OCI_OBJECT, .type = &named_process_type),
 	FIELD(ready, "ready", OCI_BOOL),
 };
 

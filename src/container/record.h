@@ -1,15 +1,11 @@
 /* What runa saves about a container. A later runa must be able to read it: add keys, never change one. */
 #pragma once
 
+#include "base/process.h"
 #include "cgroup/cgroup.h"
 #include "policy/tighten.h"
 
 #define RECORD_VERSION 1
-
-struct named_process {
-	int32_t pid;
-	uint64_t start_time;
-};
 
 struct record {
 	uint32_t version;

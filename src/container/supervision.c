@@ -60,10 +60,12 @@ int supervision_begin(struct container *container, int pidfd, struct error *err)
 {
 	struct record *record = container->record;
 	struct oversight *o = container->oversight;
-	autoclose int socket_fd =
-		monitor_budget(&o->monitor, err)
-			? channel_listen(container->dir_fd, SUPERVISOR_SOCKET, SOCK_SEQPACKET, err)
-			: -1;
+
+	/* Before the fork, so that the relay shares it with the supervisor's observers. */
+	if (!monitor_budget(&o->monitor, err))
+		return -1;
+
+	autoclose int socket_fd = channel_listen(container->dir_fd, SUPERVISOR_SOCKET, SOCK_SEQPACKET, err);
 	struct supervisor_brief brief = {
 		{ pidfd, record->cgroup, o->monitor.brief.audience, &o->journal },
 		socket_fd,

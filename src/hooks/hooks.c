@@ -121,7 +121,6 @@ static int run_one(const struct oci_hook *hook, const char *const *default_env, 
 	__attribute__((cleanup(release))) struct running_hook running = {
 		.pidfd = -1, .input = { -1, -1 }, .output = { -1, -1 }, .unsent = state
 	};
-	struct error ignored;
 
 	if (pipe2(running.input, O_CLOEXEC) < 0 || pipe2(running.output, O_CLOEXEC) < 0)
 		return fail_errno(err, "create the hook's pipes");
@@ -135,8 +134,7 @@ static int run_one(const struct oci_hook *hook, const char *const *default_env, 
 	if (attend(&running, hook->timeout.value, err) == 0)
 		return judge(&running, process_reap(running.pid, err), err);
 	kill(-running.pid, SIGKILL);
-	kill(running.pid, SIGKILL);
-	process_reap(running.pid, &ignored);
+	process_end_child(&running.pid);
 	return -1;
 }
 

@@ -133,11 +133,8 @@ struct visitor {
 
 static void visitor_dismiss(struct visitor *visitor)
 {
-	struct error ignored;
-
 	fd_close(&visitor->socket);
-	if (visitor->pid > 0 && kill(visitor->pid, SIGKILL) == 0)
-		process_reap(visitor->pid, &ignored);
+	process_end_child(&visitor->pid);
 }
 
 /* Into the namespace of userns_fd, or into a new one for -1. */

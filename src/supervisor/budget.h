@@ -31,6 +31,5 @@ struct pacer {
 	uint64_t cpu_ns, charged_ms;
 };
 
-/* Before each piece of work for the workload: charges the last, and returns how many milliseconds to pause.
- */
+/* After each piece of work for the workload: charges it, and returns how many milliseconds to pause. */
 int pacer_pause_ms(struct pacer *pacer);

@@ -134,14 +134,14 @@ void keeper_linger(const struct keeper *keeper)
 }
 
 /* NULL for the stash of an earlier runa, which did not note it. */
-static const struct stash_keeper *keeper_of(const struct stash *stash)
+static const struct named_process *keeper_of(const struct stash *stash)
 {
 	return stash->record ? stash->record->keeper : NULL;
 }
 
 static int await_answer(const struct stash *stash, int channel, struct error *err)
 {
-	const struct stash_keeper *keeper = keeper_of(stash);
+	const struct named_process *keeper = keeper_of(stash);
 	int ready = process_await(channel, keeper ? keeper->pid : 0, IDLE_TIMEOUT_MS);
 
 	if (ready != 0)
@@ -178,7 +178,7 @@ int keeper_ask(const struct stash *stash, int *layer_fd, struct error *err)
  * do. */
 void keeper_end(const struct stash *stash)
 {
-	const struct stash_keeper *keeper = keeper_of(stash);
+	const struct named_process *keeper = keeper_of(stash);
 	struct error ignored;
 	autoclose int channel = connect_to_keeper(stash, &ignored);
 	autoclose int pidfd = -1;

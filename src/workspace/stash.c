@@ -19,12 +19,6 @@
 #define MAX_BASELINE ((size_t)4 << 30)
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
-static const struct oci_field keeper_fields[] = {
-	OCI_FIELD(struct stash_keeper, pid, "pid", OCI_I32, .flags = OCI_REQUIRED),
-	OCI_FIELD(struct stash_keeper, start_time, "startTime", OCI_U64, .flags = OCI_REQUIRED),
-};
-static const struct oci_type keeper_type = OCI_TYPE(struct stash_keeper, keeper_fields);
-
 #define FIELD(...) OCI_FIELD(struct stash_record, __VA_ARGS__)
 
 static const struct oci_field record_fields[] = {
@@ -35,7 +29,7 @@ static const struct oci_field record_fields[] = {
 	FIELD(privileged, "privileged", OCI_BOOL),
 	FIELD(cap, "cap", OCI_U64),
 	FIELD(automatic, "automatic", OCI_BOOL),
-	FIELD(keeper, "keeper", OCI_OBJECT, .type = &keeper_type),
+	FIELD(keeper, "keeper", OCI_OBJECT, .type = &named_process_type),
 	FIELD(stage, "stage", OCI_STRING),
 	FIELD(phase, "phase", OCI_U32),
 };

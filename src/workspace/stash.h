@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/process.h"
 #include "workspace/changes.h"
 
 #define STASH_VERSION 1
@@ -18,11 +19,6 @@
 #define STASH_UNFLUSHED "unflushed" /* see flush.h; it holds the kernel's boot id */
 #define STASH_DAMAGED "damaged"
 
-struct stash_keeper {
-	int32_t pid;
-	uint64_t start_time;
-};
-
 struct stash_record {
 	uint32_t version;
 	const char *workspace;
@@ -31,7 +27,7 @@ struct stash_record {
 	bool privileged; /* the host's root made it: the marks are trusted ones, and a cap is an image */
 	uint64_t cap;    /* in bytes, or 0 */
 	bool automatic;  /* the changes are applied when the sandbox ends */
-	struct stash_keeper *keeper; /* NULL if the runa that made it flushed no layer */
+	struct named_process *keeper; /* NULL if the runa that made it flushed no layer */
 
 	const char *stage; /* its name in the workspace, once a commit has begun */
 	uint32_t phase;

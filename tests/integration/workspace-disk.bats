@@ -3,6 +3,7 @@
 load lib/helpers
 load lib/sandbox
 load lib/workspace
+load lib/store
 
 capped() {
 	sandbox --workspace "$WS" --disk 8M "$@"
@@ -131,10 +132,6 @@ kept_after_conflict() {
 	assert_nothing_held
 }
 
-job_has_stopped() {
-	[[ $(call state job) == *'"stopped"'* ]]
-}
-
 killed_runa() {
 	root=$STATE_ROOT
 	if [[ $CALLER == user ]]; then root=$USER_STATE_ROOT; fi
@@ -143,7 +140,7 @@ killed_runa() {
 	wait_until file_contains out ready
 	kill -KILL "$(<pid)"
 	wait $! || :
-	wait_until job_has_stopped
+	wait_until has_stopped job
 	call commit job
 	assert_equal "$(<"$WS/file")" new
 	assert_nothing_held

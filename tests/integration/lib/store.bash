@@ -40,12 +40,13 @@ kill_keeper() {
 	wait_until process_is_gone "$pid"
 }
 
-_has_stopped() {
+# has_stopped NAME
+has_stopped() {
 	[[ $(call state "$1") == *'"stopped"'* ]]
 }
 
 # stop_sandbox NAME
 stop_sandbox() {
 	call kill "$1" KILL
-	wait_until _has_stopped "$1"
+	wait_until has_stopped "$1"
 }
