@@ -8,9 +8,6 @@
 #include "check/requirements.h"
 #include "command/report_file.h"
 
-/* A line holds a whole path, so without this a listing would grow with the square of a tree's depth. */
-#define MAX_LISTED_PATH 8192
-
 /* A host that restricts user namespaces makes some later call fail, with an errno that does not say so. */
 static void explain_failure(struct error *err)
 {
@@ -71,49 +68,6 @@ int api_sandbox(const struct runtime *runtime, const struct sandbox_request *req
 	return report_file_finish(&file, report, result, err);
 }
 
-int api_list_held(const struct runtime *runtime, struct oci_strings *ids, struct error *err)
-{
-	return cow_list(runtime, ids, err);
-}
-
-static void drop_long_paths(struct oci_arena *arena, struct change_list *changes)
-{
-	struct differences *list = &changes->items;
-	const struct node *top = NULL;
-	size_t all = list->len;
-
-	list->len = 0;
-	for (size_t i = 0; i < all; i++) {
-		const struct difference *item = &list->items[i];
-
-		if (item->node->path_length <= MAX_LISTED_PATH)
-			list->items[list->len++] = *item;
-		else if (!top)
-			top = item->node;
-	}
-	if (!top)
-		return;
-	while (top->depth > 1)
-		top = top->parent;
-	changes->incomplete = mem_format(
-		arena,
-		"%zu paths are longer than the limit of %d bytes and are not listed, the first beneath %s/",
-		all - list->len, MAX_LISTED_PATH, text_printable(arena, top->name));
-}
-
-int api_diff(const struct runtime *runtime, const char *id, struct change_list *changes, struct error *err)
-{
-	autocontainer struct container container = CONTAINER_CLOSED;
-	autochangeset struct changeset changeset = CHANGESET_CLOSED;
-
-	*changes = (struct change_list){ 0 };
-	if (cow_open(runtime, id, &container, &changeset, err) < 0 ||
-	    cow_diff(&changeset, &changes->items, err) < 0)
-		return -1;
-	drop_long_paths(runtime->arena, changes);
-	return 0;
-}
-
 int api_commit(const struct runtime *runtime, const char *id, bool force, struct change_list *conflicts,
                struct error *err)
 {
@@ -124,32 +78,6 @@ int api_commit(const struct runtime *runtime, const char *id, bool force, struct
 	if (cow_open(runtime, id, &container, &changeset, err) < 0)
 		return -1;
 	int result = cow_commit(&container, &changeset, force, &conflicts->items, err);
-	drop_long_paths(runtime->arena, conflicts);
+	change_list_drop_long_paths(runtime->arena, conflicts);
 	return conflicts->incomplete ? fail_cure(err, "%s", conflicts->incomplete) : result;
-}
-
-static const struct oci_field change_fields[] = {
-	OCI_FIELD(struct change_info, change, "change", OCI_STRING),
-	OCI_FIELD(struct change_info, path, "path", OCI_STRING),
-	OCI_FIELD(struct change_info, type, "type", OCI_STRING),
-	OCI_FIELD(struct change_info, from, "from", OCI_STRING),
-};
-const struct oci_type change_info_type = OCI_TYPE(struct change_info, change_fields);
-
-static const char *type_of(const struct node *node)
-{
-	mode_t mode = node->facts.mode;
-
-	return S_ISDIR(mode)    ? "directory"
-	       : S_ISREG(mode)  ? "file"
-	       : S_ISLNK(mode)  ? "symlink"
-	       : S_ISFIFO(mode) ? "fifo"
-	                        : "other";
-}
-
-struct change_info api_describe_change(struct oci_arena *arena, const struct difference *item)
-{
-	return (struct change_info){ item->what, node_path(arena, item->node), type_of(item->node),
-		                     item->from ? node_path(arena, item->from) : NULL,
-		                     node_is_directory(item->node) };
 }

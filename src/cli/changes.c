@@ -1,19 +1,10 @@
-/* diff and commit. */
+/* commit. */
 #include "api/sandbox.h"
-#include "base/document.h"
-#include "base/list.h"
-#include "base/text.h"
-#include "cli/table.h"
+#include "cli/change_lines.h"
 #include "cli/verb.h"
 
 struct changes_flags {
-	const char *format;
 	bool force;
-};
-
-static const struct option diff_flags[] = {
-	OPTION(struct changes_flags, format, "format", 'f', OPTION_TEXT, "table|json",
-	       "for people, or for programs"),
 };
 
 static const struct option commit_flags[] = {
@@ -21,88 +12,15 @@ static const struct option commit_flags[] = {
 	       "overwrite what the host has changed meanwhile"),
 };
 
-static void print_lines(FILE *out, const struct differences *list, int width)
-{
-	FOR_EACH (item, *list) {
-		autoarena struct oci_arena scratch = { 0 };
-		struct change_info info = api_describe_change(&scratch, item);
-		const char *slash = info.directory ? "/" : "";
-
-		fprintf(out, "%-*s  %s%s", width, info.change, text_printable(&scratch, info.path), slash);
-		if (info.from)
-			fprintf(out, " (from %s%s)", text_printable(&scratch, info.from), slash);
-		fputc('\n', out);
-	}
-}
-
-static void print_json(const struct differences *changes)
-{
-	printf("{\"version\":%d,\"changes\":[", DIFF_VERSION);
-	FOR_EACH (item, *changes) {
-		autoarena struct oci_arena scratch = { 0 };
-		struct change_info info = api_describe_change(&scratch, item);
-
-		printf("%s%s", item == changes->items ? "" : ",",
-		       document_text(&scratch, &change_info_type, &info, NULL));
-	}
-	puts("]}");
-}
-
-static int list_held(const struct runtime *runtime, bool as_json, struct error *err)
-{
-	struct oci_json json = { .arena = runtime->arena };
-	struct oci_strings ids;
-
-	if (api_list_held(runtime, &ids, err) < 0)
-		return -1;
-	if (!as_json) {
-		FOR_EACH (id, ids)
-			puts(text_printable(runtime->arena, *id));
-		return 0;
-	}
-	oci_json_open_array(&json, NULL);
-	FOR_EACH (id, ids)
-		oci_json_string(&json, NULL, *id);
-	json_print_array(&json);
-	return 0;
-}
-
-static int diff(const struct invocation *call, struct error *err)
-{
-	bool as_json = text_equal(((const struct changes_flags *)call->flags)->format, "json");
-	struct change_list changes;
-
-	if (call->operands.len == 0)
-		return list_held(call->runtime, as_json, err);
-	if (api_diff(call->runtime, call->operands.items[0], &changes, err) < 0)
-		return -1;
-	if (as_json)
-		print_json(&changes.items);
-	else
-		print_lines(stdout, &changes.items, sizeof("changed") - 1);
-	return changes.incomplete ? fail(err, "%s; commit would apply them too", changes.incomplete) : 0;
-}
-
 static int commit(const struct invocation *call, struct error *err)
 {
 	bool force = ((const struct changes_flags *)call->flags)->force;
 	struct change_list conflicts;
 	int result = api_commit(call->runtime, call->operands.items[0], force, &conflicts, err);
 
-	print_lines(stderr, &conflicts.items, sizeof("replaced on the host") - 1);
+	change_lines_print(stderr, &conflicts.items, sizeof("replaced on the host") - 1);
 	return result;
 }
-
-const struct verb verb_diff = {
-	"diff",
-	"[ID]",
-	"list a sandbox's held-back changes, or the sandboxes that have some",
-	0,
-	1,
-	.flags_size = sizeof(struct changes_flags),
-	.groups = { OPTION_GROUP(diff_flags, 0) },
-	.run = diff,
-};
 
 const struct verb verb_commit = {
 	"commit",
