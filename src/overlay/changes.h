@@ -9,6 +9,11 @@
 /* The mode bits that a commit applies. Set-uid and set-gid are not among them. */
 #define APPLIED_MODE (S_ISVTX | ACCESSPERMS)
 
+static inline bool node_modes_differ(const struct node *a, const struct node *b)
+{
+	return (a->facts.mode ^ b->facts.mode) & (S_IFMT | APPLIED_MODE);
+}
+
 /* Paths of the upper layer, by enum omission. */
 struct left_out {
 	struct oci_strings protected, unchanged;

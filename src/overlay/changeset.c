@@ -212,8 +212,8 @@ int changeset_open_workspace(const struct changeset *changeset, struct error *er
 	return fd_take(&fd);
 }
 
-static int save_baseline(const struct changeset *changeset, const struct inventory *baseline,
-                         struct error *err)
+int changeset_save_baseline(const struct changeset *changeset, const struct inventory *baseline,
+                            struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
 	size_t length;
@@ -222,8 +222,8 @@ static int save_baseline(const struct changeset *changeset, const struct invento
 	return changeset_write(changeset, CHANGESET_BASELINE, bytes, length, err);
 }
 
-static int load_baseline(struct oci_arena *arena, const struct changeset *changeset,
-                         struct inventory *baseline, struct error *err)
+int changeset_load_baseline(struct oci_arena *arena, const struct changeset *changeset,
+                            struct inventory *baseline, struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
 	size_t length;
@@ -243,7 +243,7 @@ int changeset_take_baseline(const struct changeset *changeset, struct error *err
 		return -1;
 	if (inventory_scan(&scratch, fd, NULL, &inventory, err) < 0)
 		return fail_context(err, "read %s", changeset->record->workspace);
-	if (save_baseline(changeset, &inventory, err) < 0)
+	if (changeset_save_baseline(changeset, &inventory, err) < 0)
 		return -1;
 	index_copies_save(changeset->fd, fd, &inventory);
 	return 0;
@@ -262,7 +262,7 @@ int changeset_note_file(const struct changeset *changeset, const char *directory
 		return fail_errno(err, "find %s", directory);
 	if (record->phase != PHASE_STAGE || !path_within(real, record->workspace))
 		return 0;
-	if (load_baseline(&scratch, changeset, &baseline, err) < 0)
+	if (changeset_load_baseline(&scratch, changeset, &baseline, err) < 0)
 		return -1;
 
 	struct node *parent = inventory_find(&baseline, real + strlen(record->workspace));
@@ -274,17 +274,17 @@ int changeset_note_file(const struct changeset *changeset, const char *directory
 		return fail_errno(err, "open %s", real);
 	return inventory_put(&scratch, &baseline, parent, dir_fd, name, err) < 0
 	               ? -1
-	               : save_baseline(changeset, &baseline, err);
+	               : changeset_save_baseline(changeset, &baseline, err);
 }
 
 int changeset_plan(const struct changeset *changeset, int upper_fd, struct changes_plan *plan,
                    struct error *err)
 {
-	const char *marks = changeset->record->privileged ? MARKS_TRUSTED : MARKS_USER;
+	const char *marks = changeset_marks(changeset->record);
 
 	*plan = (struct changes_plan){ changeset->arena, .off_limits = changeset->record->off_limits,
 		                       .left_out = changeset->left_out };
-	if (load_baseline(changeset->arena, changeset, &plan->baseline, err) < 0 ||
+	if (changeset_load_baseline(changeset->arena, changeset, &plan->baseline, err) < 0 ||
 	    inventory_scan(changeset->arena, upper_fd, marks, &plan->upper, err) < 0 ||
 	    changes_decide(plan, err) < 0)
 		return fail_context(err, "read the changes in %s", changeset->path);

@@ -20,6 +20,7 @@
 #define CHANGESET_HITS "hits"
 #define CHANGESET_UNFLUSHED "unflushed" /* see flush.h; it holds the kernel's boot id */
 #define CHANGESET_DAMAGED "damaged"
+#define CHANGESET_INHERITED "inherited" /* in a fork: a layer, with the changes that it started with */
 
 struct changeset_record {
 	uint32_t version;
@@ -39,6 +40,11 @@ struct changeset_record {
 static inline bool changeset_has_image(const struct changeset_record *record)
 {
 	return record->cap && record->privileged;
+}
+
+static inline const char *changeset_marks(const struct changeset_record *record)
+{
+	return record->privileged ? MARKS_TRUSTED : MARKS_USER;
 }
 
 struct changeset {
@@ -84,6 +90,11 @@ int changeset_open_workspace(const struct changeset *changeset, struct error *er
 
 /* Saves an inventory of the workspace as the baseline, against which changes and conflicts are found. */
 int changeset_take_baseline(const struct changeset *changeset, struct error *err);
+
+int changeset_load_baseline(struct oci_arena *arena, const struct changeset *changeset,
+                            struct inventory *baseline, struct error *err);
+int changeset_save_baseline(const struct changeset *changeset, const struct inventory *baseline,
+                            struct error *err);
 
 /* Notes in the baseline a file that runa itself has just written, if the directory lies in the workspace. */
 int changeset_note_file(const struct changeset *changeset, const char *directory, const char *name,

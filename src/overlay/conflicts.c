@@ -27,9 +27,7 @@ static bool is_detached(const struct conflict_scan *scan, const struct node *nod
 
 static void locate(const struct conflict_scan *scan, const struct inventory *now)
 {
-	FOR_EACH (item, scan->plan->upper)
-		(*item)->now =
-			(*item)->parent ? node_child((*item)->parent->now, (*item)->name) : now->items[0];
+	inventory_locate(&scan->plan->upper, now);
 	FOR_EACH (item, scan->plan->baseline) {
 		struct node *node = *item;
 
@@ -53,11 +51,7 @@ static void add(struct conflict_scan *scan, const char *what, const struct node 
 static bool is_same_file(const struct conflict_scan *scan, const struct node_facts *then,
                          const struct node_facts *now)
 {
-	bool same_ctime = then->ctime == now->ctime && then->ctime_ns == now->ctime_ns;
-
-	return then->inode == now->inode && then->mode == now->mode && then->size == now->size &&
-	       then->mtime == now->mtime && then->mtime_ns == now->mtime_ns &&
-	       (same_ctime || (scan->phase != PHASE_STAGE && then->links > 1));
+	return node_facts_agree(then, now, scan->phase == PHASE_STAGE || then->links <= 1);
 }
 
 /* Whether the host still has something in its place that a commit may work on. */

@@ -26,15 +26,24 @@ struct flat_changes {
 	}
 #define autoflat __attribute__((cleanup(flat_close)))
 
-/* Lists the whole workspace. What changeset->left_out names is not in the tree. */
+/*
+ * Lists the whole workspace. What changeset->left_out names is not in the tree. For a fork, the baseline
+ * takes in the inherited changes that the workspace already has, so that they are no conflict.
+ */
 int flat_read(const struct changeset *changeset, int upper_fd, struct flat_changes *flat, struct error *err);
 void flat_close(struct flat_changes *flat);
 
 /* False for a directory that only leads to other nodes. */
-bool flat_is_change(const struct node *node);
+static inline bool flat_is_change(const struct node *node)
+{
+	return !node_is_directory(node) || !node->covered || node_modes_differ(node, node->covered);
+}
 
 /* Whether the host has changed, added or removed this path since the baseline. */
 bool flat_host_changed(const struct node *node);
+
+/* Whether the workspace already has what the node says. */
+bool flat_host_has(struct flat_changes *flat, const struct node *node);
 
 /*
  * Opens the file, or with O_PATH the symlink, that holds the content of a node of the tree, or of a node's

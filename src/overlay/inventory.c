@@ -104,12 +104,35 @@ static struct node *append_node(struct oci_arena *arena, struct inventory *inven
 	return NULL;
 }
 
+struct node *inventory_grow(struct oci_arena *arena, struct inventory *inventory, struct node *node)
+{
+	if (node->children.len)
+		qsort(node->children.items, node->children.len, sizeof(struct node), compare_names);
+	return append_node(arena, inventory, node);
+}
+
+struct node *node_new(struct oci_arena *arena, struct node node)
+{
+	return memcpy(MEM_NEW(arena, struct node), &node, sizeof(node));
+}
+
 static struct node *new_root(struct oci_arena *arena)
 {
-	struct node *root = MEM_NEW(arena, struct node);
+	return node_new(arena, (struct node){ ".", .facts.mode = S_IFDIR });
+}
 
-	*root = (struct node){ ".", .facts.mode = S_IFDIR };
-	return root;
+void inventory_locate(const struct inventory *inventory, const struct inventory *now)
+{
+	FOR_EACH (item, *inventory)
+		(*item)->now =
+			(*item)->parent ? node_child((*item)->parent->now, (*item)->name) : now->items[0];
+}
+
+bool node_facts_agree(const struct node_facts *then, const struct node_facts *now, bool with_ctime)
+{
+	return then->inode == now->inode && then->mode == now->mode && then->size == now->size &&
+	       then->mtime == now->mtime && then->mtime_ns == now->mtime_ns &&
+	       (!with_ctime || (then->ctime == now->ctime && then->ctime_ns == now->ctime_ns));
 }
 
 struct inventory inventory_empty(struct oci_arena *arena)

@@ -62,6 +62,11 @@ struct node {
 	struct node *twin;      /* a directory's counterpart in the other of upper layer and baseline */
 	struct node *leader;    /* upper: the first name of the same file, if this is a later one */
 	struct node *now;       /* its counterpart in the workspace as that is now */
+
+	/* In a tree that is derived from others: the node that it was made from, or NULL. */
+	const struct node *origin;
+	bool from_host; /* that one is the workspace's, and not the upper layer's */
+	bool landed;    /* the workspace already has this inherited change (flat.h) */
 };
 
 /* Every node, each directory before what it holds. The first is the root. */
@@ -79,6 +84,16 @@ int inventory_scan(struct oci_arena *arena, int root_fd, const char *marks, stru
 int inventory_put(struct oci_arena *arena, struct inventory *inventory, struct node *parent, int dir_fd,
                   const char *name, struct error *err);
 
+/*
+ * To derive a tree, start with its root. Give the node its children, in any order, and call this, which adds
+ * it and returns the next node, or NULL at the end.
+ */
+struct node *inventory_grow(struct oci_arena *arena, struct inventory *inventory, struct node *node);
+struct node *node_new(struct oci_arena *arena, struct node node);
+
+/* Sets each node's `now` to the node of the same path there. */
+void inventory_locate(const struct inventory *inventory, const struct inventory *now);
+
 /* Of a directory that holds nothing. */
 struct inventory inventory_empty(struct oci_arena *arena);
 
@@ -94,6 +109,14 @@ static inline bool node_is_directory(const struct node *node)
 {
 	return node && S_ISDIR(node->facts.mode);
 }
+
+static inline bool node_is_whiteout(const struct node *node)
+{
+	return node->facts.flags & NODE_WHITEOUT;
+}
+
+/* Whether two listings show one file that nobody has written in between. The ctime is compared if asked. */
+bool node_facts_agree(const struct node_facts *then, const struct node_facts *now, bool with_ctime);
 
 /* NULL if there is none, or if directory is NULL. */
 struct node *node_child(const struct node *directory, const char *name);

@@ -24,13 +24,6 @@
 /* The overlay's own directories and whiteout, and the root. */
 #define SPARE_INODES 8
 
-static int make_directory(int dir_fd, const char *name, struct error *err)
-{
-	int fd = mkdirat(dir_fd, name, 0700) < 0 ? -1 : open_entry(dir_fd, name, O_RDONLY | O_DIRECTORY);
-
-	return fd < 0 ? fail_errno(err, "create the directory %s", name) : fd;
-}
-
 static int attach(int tree_fd, const char *name, struct error *err)
 {
 	if (mkdir(name, 0700) < 0 || move_mount(tree_fd, "", AT_FDCWD, name, MOVE_MOUNT_F_EMPTY_PATH) < 0)

@@ -2,12 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/fd.h"
 #include "base/list.h"
+#include "overlay/changes.h"
+
+#define CHUNK 65536
 
 int open_entry(int dir_fd, const char *name, int flags)
 {
@@ -17,6 +22,20 @@ int open_entry(int dir_fd, const char *name, int flags)
 	};
 
 	return (int)syscall(SYS_openat2, dir_fd, name, &how, sizeof(how));
+}
+
+int make_directory(int dir_fd, const char *name, struct error *err)
+{
+	int fd = mkdirat(dir_fd, name, 0700) < 0 ? -1 : open_entry(dir_fd, name, O_RDONLY | O_DIRECTORY);
+
+	return fd < 0 ? fail_errno(err, "create the directory %s", name) : fd;
+}
+
+bool has_entry(int dir_fd, const char *name)
+{
+	struct stat status;
+
+	return fstatat(dir_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 void walker_close(struct tree_walker *walker)
@@ -71,4 +90,57 @@ int walker_go(struct tree_walker *walker, const struct node *directory, struct e
 		if (step_to(walker, walker->depth + 1, err) < 0)
 			return -1;
 	return current(walker);
+}
+
+int walker_open(struct tree_walker *walker, const struct node *node, struct error *err)
+{
+	int dir_fd = walker_go(walker, node->parent, err);
+
+	if (dir_fd < 0)
+		return -1;
+
+	int fd = open_entry(dir_fd, node->name,
+	                    S_ISREG(node->facts.mode) ? O_RDONLY | O_NONBLOCK | O_NOCTTY : O_PATH);
+	return fd < 0 ? node_fail(node, "open", err) : fd;
+}
+
+static bool same_bytes(int fd, int other_fd)
+{
+	char ours[CHUNK], theirs[CHUNK];
+	ssize_t length;
+
+	do {
+		length = read(fd, ours, sizeof(ours));
+		if (length < 0 || read(other_fd, theirs, sizeof(theirs)) != length ||
+		    memcmp(ours, theirs, (size_t)length) != 0)
+			return false;
+	} while (length > 0);
+	return true;
+}
+
+static bool same_target(int fd, int other_fd)
+{
+	char ours[PATH_MAX], theirs[PATH_MAX];
+	ssize_t length = readlinkat(fd, "", ours, sizeof(ours));
+
+	return length >= 0 && readlinkat(other_fd, "", theirs, sizeof(theirs)) == length &&
+	       memcmp(ours, theirs, (size_t)length) == 0;
+}
+
+bool walker_same(struct tree_walker *walker, const struct node *node, struct tree_walker *other_walker,
+                 const struct node *other)
+{
+	mode_t mode = node->facts.mode;
+	struct error ignored;
+
+	if (!other || node_modes_differ(node, other))
+		return false;
+	if (!S_ISREG(mode) && !S_ISLNK(mode))
+		return true;
+	if (node->facts.size != other->facts.size)
+		return false;
+
+	autoclose int fd = walker_open(walker, node, &ignored);
+	autoclose int other_fd = walker_open(other_walker, other, &ignored);
+	return fd >= 0 && other_fd >= 0 && (S_ISREG(mode) ? same_bytes : same_target)(fd, other_fd);
 }

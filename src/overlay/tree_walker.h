@@ -29,5 +29,21 @@ struct tree_walker {
 int walker_go(struct tree_walker *walker, const struct node *directory, struct error *err);
 void walker_close(struct tree_walker *walker);
 
+/* Opens a node that is no directory, without blocking: a regular file for reading, and others with O_PATH. */
+int walker_open(struct tree_walker *walker, const struct node *node, struct error *err);
+
+/*
+ * Whether two nodes have the same type, mode, and bytes or target. What cannot be read differs. Of
+ * directories, only the modes are compared.
+ */
+bool walker_same(struct tree_walker *walker, const struct node *node, struct tree_walker *other_walker,
+                 const struct node *other);
+
+/* Makes a directory of mode 0700 and opens it. */
+int make_directory(int dir_fd, const char *name, struct error *err);
+
+/* Whether a directory has an entry of this name. */
+bool has_entry(int dir_fd, const char *name);
+
 /* openat2 of one name, with RESOLVE_NO_SYMLINKS and RESOLVE_NO_XDEV. Returns -1 and errno on failure. */
 int open_entry(int dir_fd, const char *name, int flags);

@@ -28,13 +28,6 @@ struct move {
 	const char *neutral; /* the one that it has meanwhile */
 };
 
-static int make_directory(int dir_fd, const char *name, struct error *err)
-{
-	int fd = mkdirat(dir_fd, name, 0700) < 0 ? -1 : open_entry(dir_fd, name, LIST_FLAGS);
-
-	return fd < 0 ? fail_errno(err, "create %s", name) : fd;
-}
-
 /* apply_copy_layer copies a directory's content, so the path gets a directory to itself, of the neutral name.
  */
 static int copy_and_remove(struct move *move, int to_fd, struct error *err)

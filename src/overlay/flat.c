@@ -1,0 +1,157 @@
+#include "overlay/flat.h"
+
+#include "base/fd.h"
+#include "base/list.h"
+#include "overlay/inherited.h"
+
+static bool is_carried_over(const struct node *node)
+{
+	mode_t mode = node->facts.mode;
+
+	return S_ISDIR(mode) || S_ISREG(mode) || S_ISLNK(mode) || S_ISFIFO(mode);
+}
+
+static void add(const struct flat_changes *flat, struct node *parent, struct node node)
+{
+	node.covered = node_child(parent->covered, node.name);
+	node.now = node_child(parent->now, node.name);
+	LIST_APPEND(flat->arena, parent->children, node);
+}
+
+static void add_whiteout(const struct flat_changes *flat, struct node *parent, const char *name)
+{
+	add(flat, parent, (struct node){ name, .facts = { .mode = S_IFCHR, .flags = NODE_WHITEOUT } });
+}
+
+static void add_copy(const struct flat_changes *flat, struct node *parent, const struct node *origin,
+                     bool from_host)
+{
+	struct node node = { origin->name, .facts = origin->facts, .origin = origin, .from_host = from_host,
+		             .landed = origin->landed };
+
+	node.facts.flags = 0;
+	if (from_host) /* an inode number of the workspace's may equal one of the layer's */
+		node.facts.links = 1;
+	add(flat, parent, node);
+}
+
+/* Whether what shows through a directory is the workspace's directory of the same path. */
+static bool is_in_place(const struct node *node)
+{
+	return node->origin && !node->from_host && node->origin->twin && node->origin->twin == node->covered;
+}
+
+/* The workspace's directory whose files the sandbox sees at another path, since it was renamed; or NULL. */
+static const struct node *renamed_source(const struct node *node)
+{
+	if (!node_is_directory(node) || is_in_place(node))
+		return NULL;
+	if (node->from_host)
+		return node->origin;
+
+	const struct node *twin = node->origin->twin;
+	bool host_has_renamed = twin && node->now && node->now->facts.inode == twin->facts.inode;
+	return twin && !host_has_renamed ? twin->now : NULL;
+}
+
+static void add_children(const struct flat_changes *flat, struct node *node)
+{
+	static const struct node empty;
+	const struct node *upper = node->origin && !node->from_host ? node->origin : &empty;
+	const struct node *source = renamed_source(node);
+	bool in_place = is_in_place(node);
+
+	FOR_EACH (child, upper->children)
+		if (child->action == ACTION_ERASES && (in_place || node_child(node->covered, child->name)))
+			add_whiteout(flat, node, child->name);
+		else if (child->action != ACTION_NONE && child->action != ACTION_ERASES)
+			add_copy(flat, node, child, false);
+	FOR_EACH (child, (source ? source : &empty)->children)
+		if (!node_child(upper, child->name) && is_carried_over(child))
+			add_copy(flat, node, child, true);
+
+	/* A fork needs no whiteout to remove a file that it inherited, which the workspace may have by now.
+	 */
+	FOR_EACH (child, (node->covered ? node->covered : &empty)->children) {
+		const struct node *moved_in = node_child(source, child->name);
+
+		if ((!in_place || child->landed) && !node_child(upper, child->name) &&
+		    !(moved_in && is_carried_over(moved_in)))
+			add_whiteout(flat, node, child->name);
+	}
+}
+
+static void flatten(struct flat_changes *flat, const struct node *top)
+{
+	struct node *node = node_new(flat->arena, (struct node){ ".", .facts = top->facts, .origin = top,
+	                                                         .covered = flat->baseline.items[0],
+	                                                         .now = flat->now.items[0] });
+
+	inventory_locate(&flat->baseline, &flat->now);
+	for (; node; node = inventory_grow(flat->arena, &flat->tree, node))
+		add_children(flat, node);
+}
+
+int flat_read(const struct changeset *changeset, int upper_fd, struct flat_changes *flat, struct error *err)
+{
+	const struct changeset_record *record = changeset->record;
+	struct oci_arena *arena = changeset->arena;
+	struct changes_plan plan = { arena, .off_limits = record->off_limits,
+		                     .left_out = changeset->left_out };
+	int workspace_fd = changeset_open_workspace(changeset, err);
+
+	*flat = (struct flat_changes){ arena, upper_fd, workspace_fd,
+		                       .upper_walker = WALKER_AT(arena, upper_fd),
+		                       .workspace_walker = WALKER_AT(arena, workspace_fd) };
+	if (workspace_fd < 0)
+		return -1;
+	if (inventory_scan(arena, workspace_fd, NULL, &flat->now, err) < 0)
+		return fail_context(err, "read %s", record->workspace);
+	if (changeset_load_baseline(arena, changeset, &plan.baseline, err) < 0 ||
+	    inventory_scan(arena, upper_fd, changeset_marks(record), &plan.upper, err) < 0 ||
+	    inherited_settle(changeset, &plan, &flat->upper_walker, &flat->now, &flat->workspace_walker,
+	                     err) < 0 ||
+	    changes_decide(&plan, err) < 0)
+		return fail_context(err, "read the changes in %s", changeset->path);
+	flat->baseline = plan.baseline;
+	flatten(flat, plan.upper.items[0]);
+	return 0;
+}
+
+void flat_close(struct flat_changes *flat)
+{
+	walker_close(&flat->upper_walker);
+	walker_close(&flat->workspace_walker);
+	fd_close(&flat->workspace_fd);
+}
+
+bool flat_host_changed(const struct node *node)
+{
+	if (!node->covered || !node->now)
+		return node->covered != node->now;
+	if (node_is_directory(node->covered))
+		return node_modes_differ(node->covered, node->now);
+	return !node_facts_agree(&node->covered->facts, &node->now->facts, true);
+}
+
+static struct tree_walker *walker_of(struct flat_changes *flat, const struct node *node)
+{
+	return node->from_host ? &flat->workspace_walker : &flat->upper_walker;
+}
+
+bool flat_host_has(struct flat_changes *flat, const struct node *node)
+{
+	if (node_is_whiteout(node))
+		return !node->now;
+	return walker_same(walker_of(flat, node), node->origin, &flat->workspace_walker, node->now);
+}
+
+int flat_open_held(struct flat_changes *flat, const struct node *node, struct error *err)
+{
+	return walker_open(walker_of(flat, node), node->origin, err);
+}
+
+int flat_open_host(struct flat_changes *flat, const struct node *now, struct error *err)
+{
+	return walker_open(&flat->workspace_walker, now, err);
+}

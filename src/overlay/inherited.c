@@ -1,0 +1,87 @@
+#include "overlay/inherited.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/fd.h"
+#include "base/list.h"
+#include "overlay/rebase.h"
+
+int inherited_open(const struct changeset *changeset, struct inherited *inherited, struct error *err)
+{
+	inherited->upper_fd = open_entry(changeset->fd, CHANGESET_INHERITED "/upper", O_RDONLY | O_DIRECTORY);
+	if (inherited->upper_fd < 0)
+		return errno == ENOENT ? 0 : fail_errno(err, "open %s/" CHANGESET_INHERITED, changeset->path);
+	return inventory_scan(changeset->arena, inherited->upper_fd, changeset_marks(changeset->record),
+	                      &inherited->tree, err);
+}
+
+void inherited_close(struct inherited *inherited)
+{
+	fd_close(&inherited->upper_fd);
+}
+
+/* A copy of a layer keeps each file's mode, size and mtime. */
+struct receipt inherited_receipt(struct oci_arena *arena, const struct node *change)
+{
+	const struct node_facts *facts = &change->facts;
+
+	return (struct receipt){ mem_format(arena, "%" PRIo32 "-%" PRIx64 "-%" PRId64 ".%" PRIu32,
+		                            facts->mode, facts->size, facts->mtime, facts->mtime_ns),
+		                 change };
+}
+
+static int find_superseded(const struct changeset *changeset, const struct inventory *tree, bool *superseded,
+                           struct error *err)
+{
+	struct receipts receipts = { 0 };
+
+	FOR_EACH (change, *tree)
+		if (!node_is_directory(*change) && !node_is_whiteout(*change) && (*change)->now)
+			LIST_APPEND(changeset->arena, receipts, inherited_receipt(changeset->arena, *change));
+	return receipts_find(changeset, RECEIPTS_FAMILY, &receipts, superseded, err);
+}
+
+int inherited_settle(const struct changeset *changeset, struct changes_plan *plan,
+                     struct tree_walker *upper_walker, const struct inventory *now,
+                     struct tree_walker *workspace_walker, struct error *err)
+{
+	autoinherited struct inherited inherited = INHERITED_NONE;
+
+	if (inherited_open(changeset, &inherited, err) < 0)
+		return -1;
+	if (inherited.upper_fd < 0)
+		return 0;
+
+	autowalker struct tree_walker walker = WALKER_AT(plan->arena, inherited.upper_fd);
+	bool *landed = mem_array(plan->arena, inherited.tree.len, sizeof(bool));
+	bool *superseded = mem_array(plan->arena, inherited.tree.len, sizeof(bool));
+
+	inventory_locate(&inherited.tree, now);
+	if (find_superseded(changeset, &inherited.tree, superseded, err) < 0)
+		return -1;
+	FOR_EACH (item, inherited.tree) {
+		struct node *change = *item;
+		struct node *held = change->twin = change->parent
+		                                           ? node_child(change->parent->twin, change->name)
+		                                           : plan->upper.items[0];
+		bool is_whiteout = node_is_whiteout(change);
+
+		if (node_is_directory(change))
+			continue;
+		landed[change->index] = is_whiteout
+		                                ? !change->now
+		                                : walker_same(&walker, change, workspace_walker, change->now);
+		if (!held || !(landed[change->index] || superseded[change->index]) ||
+		    !(is_whiteout ? node_is_whiteout(held)
+		                  : walker_same(&walker, change, upper_walker, held)))
+			continue;
+		if (landed[change->index])
+			held->landed = true;
+		else
+			held->omission = OMIT_UNCHANGED;
+	}
+	plan->baseline = baseline_advance(plan->arena, &plan->baseline, now, &inherited.tree, landed);
+	return 0;
+}

@@ -1,0 +1,112 @@
+/*
+ * While a baseline is built, a node's `origin` is the flat tree's node of its path, `covered` the old
+ * baseline's and `now` the workspace's. Each is NULL where it has no say in what lies beneath.
+ */
+#include "overlay/rebase.h"
+
+#include "base/list.h"
+
+static const struct node empty;
+
+static const struct node *or_empty(const struct node *node)
+{
+	return node ? node : &empty;
+}
+
+/*
+ * A directory's mode is a change only where it differs from the baseline's. So the baseline takes the host's
+ * mode only if the changes have that too.
+ */
+static struct node shared_directory(const struct node *change, struct node *old, struct node *now)
+{
+	const struct node *model = node_modes_differ(change, now) ? old : now;
+
+	return (struct node){ change->name, .facts = model->facts, .origin = change, .covered = old,
+		              .now = now,   .landed = !old };
+}
+
+static bool is_listed_directory(const struct node *node)
+{
+	return node_is_directory(node) && !node->facts.flags;
+}
+
+/* Replacing one hard link of a file changes the ctime that the others show. */
+static struct node old_copy(struct node *old, struct node *now)
+{
+	bool relinked = now && !node_is_directory(old) && old->facts.links > now->facts.links &&
+	                node_facts_agree(&old->facts, &now->facts, false);
+
+	return (struct node){ old->name, .facts = relinked ? now->facts : old->facts, .covered = old,
+		              .now = now };
+}
+
+static void advance_children(struct oci_arena *arena, struct node *node, const bool *landed)
+{
+	FOR_EACH (old, or_empty(node->covered)->children)
+		if (!node_child(node->origin, old->name))
+			LIST_APPEND(arena, node->children, old_copy(old, node_child(node->now, old->name)));
+	FOR_EACH (change, or_empty(node->origin)->children) {
+		struct node *old = node_child(node->covered, change->name);
+		struct node *now = node_child(node->now, change->name);
+
+		if (node_is_directory(change) && is_listed_directory(now) &&
+		    (node_is_directory(old) || !node_modes_differ(change, now)))
+			LIST_APPEND(arena, node->children, shared_directory(change, old, now));
+		else if (node_is_directory(change) || !landed[change->index] || node_is_directory(now)) {
+			if (old)
+				LIST_APPEND(arena, node->children, old_copy(old, now));
+		} else if (now)
+			LIST_APPEND(arena, node->children,
+			            { now->name, .facts = now->facts, .landed = !old });
+	}
+}
+
+static struct node *new_root(struct oci_arena *arena, const struct inventory *baseline,
+                             const struct inventory *now, const struct inventory *tree)
+{
+	return node_new(arena, shared_directory(tree->items[0], baseline->items[0], now->items[0]));
+}
+
+struct inventory baseline_advance(struct oci_arena *arena, const struct inventory *baseline,
+                                  const struct inventory *now, const struct inventory *tree,
+                                  const bool *landed)
+{
+	struct inventory result = { 0 };
+
+	for (struct node *node = new_root(arena, baseline, now, tree); node;
+	     node = inventory_grow(arena, &result, node))
+		advance_children(arena, node, landed);
+	return result;
+}
+
+static void refresh_children(struct oci_arena *arena, struct node *node)
+{
+	if (node->covered && !node->origin) {
+		FOR_EACH (old, node->covered->children)
+			LIST_APPEND(arena, node->children, old_copy(old, node_child(node->now, old->name)));
+		return;
+	}
+	FOR_EACH (now, node->now->children)
+		if (!node_child(node->origin, now->name))
+			LIST_APPEND(arena, node->children, { now->name, .facts = now->facts, .now = now });
+	FOR_EACH (change, or_empty(node->origin)->children) {
+		struct node *old = node_child(node->covered, change->name);
+		struct node *now = node_child(node->now, change->name);
+
+		if (node_is_directory(change) && node_is_directory(old) && is_listed_directory(now))
+			LIST_APPEND(arena, node->children, shared_directory(change, old, now));
+		else if (old)
+			LIST_APPEND(arena, node->children, old_copy(old, now));
+	}
+}
+
+struct inventory baseline_refresh(struct oci_arena *arena, const struct inventory *baseline,
+                                  const struct inventory *now, const struct inventory *tree)
+{
+	struct inventory result = { 0 };
+
+	for (struct node *node = new_root(arena, baseline, now, tree); node;
+	     node = inventory_grow(arena, &result, node))
+		refresh_children(arena, node);
+	return result;
+}
