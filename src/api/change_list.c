@@ -3,9 +3,6 @@
 #include "base/list.h"
 #include "base/text.h"
 
-/* A line holds a whole path, so without this a listing would grow with the square of a tree's depth. */
-#define MAX_LISTED_PATH 8192
-
 void change_list_drop_long_paths(struct oci_arena *arena, struct change_list *changes)
 {
 	struct differences *list = &changes->items;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "attach/cow.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "check/requirements.h"
@@ -48,17 +47,20 @@ int api_sandbox(const struct runtime *runtime, const struct sandbox_request *req
                 struct error *err)
 {
 	autoreport struct report_file file = REPORT_FILE_NONE;
-	const struct sandbox_options *options = &request->options;
+	struct sandbox_options completed = request->options, *options = &completed;
+	int found = sandbox_follow_parent(runtime, options, err);
 	struct oci_strings writable = sandbox_writable_at_most(runtime->arena, options);
+	struct error later;
 
 	*report = (struct report)REPORT_EMPTY;
 	/* First, since the path of the report may come from such a file. */
-	if (check_option_files(request, &writable, err) < 0 ||
-	    report_file_open(runtime, options->limits.report, options->stdio, &writable, &file, err) < 0) {
+	if (check_option_files(request, &writable, found < 0 ? &later : err) < 0 ||
+	    report_file_open(runtime, options->limits.report, options->stdio, &writable, &file,
+	                     found < 0 ? &later : err) < 0) {
 		report_set_failure(runtime->arena, err, report);
 		return -1;
 	}
-	int result = sandbox_run(runtime, options, report, err);
+	int result = found < 0 ? -1 : sandbox_run(runtime, options, report, err);
 	if (result < 0 && !report->ending.reason) {
 		api_count_failure(runtime, REFUSED_SANDBOX, err);
 		explain_failure(err);
@@ -66,18 +68,4 @@ int api_sandbox(const struct runtime *runtime, const struct sandbox_request *req
 	if (request->on_end)
 		request->on_end(report, request->context);
 	return report_file_finish(&file, report, result, err);
-}
-
-int api_commit(const struct runtime *runtime, const char *id, bool force, struct change_list *conflicts,
-               struct error *err)
-{
-	autocontainer struct container container = CONTAINER_CLOSED;
-	autochangeset struct changeset changeset = CHANGESET_CLOSED;
-
-	*conflicts = (struct change_list){ 0 };
-	if (cow_open(runtime, id, &container, &changeset, err) < 0)
-		return -1;
-	int result = cow_commit(&container, &changeset, force, &conflicts->items, err);
-	change_list_drop_long_paths(runtime->arena, conflicts);
-	return conflicts->incomplete ? fail_cure(err, "%s", conflicts->incomplete) : result;
 }

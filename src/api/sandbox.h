@@ -1,8 +1,7 @@
-/* The verb sandbox, and the verbs for the changes that a sandbox holds back. */
+/* The verb sandbox. */
 #pragma once
 
 #include "api/api.h"
-#include "api/change_list.h"
 #include "api/option_file.h"
 #include "sandbox/sandbox.h"
 
@@ -29,7 +28,3 @@ const struct option_file *api_add_option_file(const struct runtime *runtime, con
 /* The report is filled in after a failure too. */
 int api_sandbox(const struct runtime *runtime, const struct sandbox_request *request, struct report *report,
                 struct error *err);
-
-/* Applies the changes of a stopped sandbox, and removes it. A refusal fills in conflicts. */
-int api_commit(const struct runtime *runtime, const char *id, bool force, struct change_list *conflicts,
-               struct error *err);

@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "attach/cow_filter.h"
+#include "attach/cow_part.h"
 #include "base/fd.h"
+#include "base/helper_call.h"
 #include "base/list.h"
 #include "base/log.h"
 #include "base/path.h"
@@ -14,6 +17,8 @@
 #include "ns/idmap.h"
 #include "overlay/commit.h"
 #include "overlay/layer.h"
+#include "overlay/part.h"
+#include "overlay/revision.h"
 
 /* For a sandbox that was killed a moment ago. */
 #define STOP_TIMEOUT_MS 1000
@@ -58,7 +63,7 @@ int cow_list(const struct runtime *runtime, struct oci_strings *ids, struct erro
 
 static int open_changeset(const struct container *container, struct changeset *changeset, struct error *err)
 {
-	return changeset_open(container->runtime->arena, path_of(container), changeset, err);
+	return revision_open_changeset(container->runtime->arena, path_of(container), changeset, err);
 }
 
 int cow_open(const struct runtime *runtime, const char *id, struct container *container,
@@ -71,6 +76,60 @@ int cow_open(const struct runtime *runtime, const char *id, struct container *co
 	if (cow_exists(container))
 		return open_changeset(container, changeset, err);
 	return found ? fail(err, "%s holds no changes back; a sandbox does with --cow or --disk", id) : -1;
+}
+
+bool cow_is_running(const struct container *container)
+{
+	return container->pidfd >= 0 && fd_wait(container->pidfd, POLLIN, 0) == 0;
+}
+
+int cow_await_stop(const struct container *container, struct error *err)
+{
+	if (container->pidfd >= 0 && fd_wait(container->pidfd, POLLIN, STOP_TIMEOUT_MS) <= 0)
+		return fail(
+			err,
+			"sandbox %s is still running; end it first with runa kill %s KILL, or pass --keep",
+			container->id, container->id);
+	return 0;
+}
+
+int cow_check_settled(const struct changeset *changeset, struct error *err)
+{
+	const char *id = basename(changeset->path);
+
+	if (!changeset->record)
+		return fail(err, "%s holds no changes back; remove what is left with runa delete %s", id, id);
+	if (part_find_interrupted(changeset))
+		return fail(err, "a commit of %s was interrupted; run that again first", id);
+	return 0;
+}
+
+static int run_with_own_files(void *context, struct error *err)
+{
+	const struct helper_job *job = context;
+
+	return idmap_gain_own_files(err) < 0 ? -1 : job->run(job->context, err);
+}
+
+int cow_run_job(int (*run)(void *context, struct error *err), void *context, struct error *err)
+{
+	struct helper_job inner = { .run = run, .context = context };
+
+	return helper_call(&(struct helper_job){ "the process that handles the held-back changes",
+	                                         run_with_own_files, .context = &inner },
+	                   err);
+}
+
+static int remove_scratch(void *context, struct error *err)
+{
+	return inventory_remove(*(const int *)context, REVISION_SCRATCH, err);
+}
+
+int cow_clear_scratch(const struct changeset *changeset, struct error *err)
+{
+	int fd = changeset->fd;
+
+	return has_entry(fd, REVISION_SCRATCH) ? cow_run_job(remove_scratch, &fd, err) : 0;
 }
 
 int cow_diff(struct changeset *changeset, struct differences *changes, struct error *err)
@@ -130,6 +189,10 @@ static int apply(struct changeset *changeset, bool force, struct differences *co
 		return -1;
 	if (!changeset->record)
 		return 0;
+	if (part_discard(changeset, err) < 0)
+		return -1;
+	if (has_entry(changeset->fd, CHANGESET_PART) || has_entry(changeset->fd, CHANGESET_INHERITED))
+		return cow_part_commit(changeset, &(struct part_request){ .force = force }, conflicts, err);
 
 	autoclose int upper_fd = layer_open_upper(changeset, true, err);
 	if (upper_fd < 0 || cow_filter_open(changeset, upper_fd, &filter, err) < 0)
@@ -149,7 +212,7 @@ static int hold_after_failure(const struct container *container, const struct ch
 		                 id);
 	if (err->kind == ERROR_CHANGES_LOST)
 		return fail_cure(err, "remove what is left with runa delete %s", id);
-	if (changeset->record && changeset->record->phase != PHASE_STAGE)
+	if (part_find_interrupted(changeset))
 		return fail_cure(
 			err, "the changes are partly applied and none is lost: finish with runa commit %s",
 			id);
@@ -163,10 +226,7 @@ static int hold_after_failure(const struct container *container, const struct ch
 int cow_commit(struct container *container, struct changeset *changeset, bool force,
                struct differences *conflicts, struct error *err)
 {
-	if (container->pidfd >= 0 && fd_wait(container->pidfd, POLLIN, STOP_TIMEOUT_MS) <= 0)
-		return fail(err, "sandbox %s is still running; end it first with runa kill %s KILL",
-		            container->id, container->id);
-	if (stop(container, err) < 0)
+	if (cow_await_stop(container, err) < 0 || stop(container, err) < 0)
 		return -1;
 	if (apply(changeset, force, conflicts, err) < 0)
 		return hold_after_failure(container, changeset, err);
@@ -198,10 +258,10 @@ static int apply_when_due(struct container *container, struct changeset *changes
 
 static int discard(struct container *container, struct changeset *changeset, bool force, struct error *err)
 {
-	const struct changeset_record *record = changeset->record;
+	const struct changeset_record *interrupted = part_find_interrupted(changeset);
 	struct error problem;
 
-	if (record && record->phase != PHASE_STAGE && !force)
+	if (interrupted && !force)
 		return fail(err,
 		            "a commit of %s was interrupted; finish it with runa commit, or pass --force",
 		            container->id);
@@ -212,10 +272,11 @@ static int discard(struct container *container, struct changeset *changeset, boo
 	 */
 	if (idmap_gain_own_files(&problem) < 0)
 		log_debug("%s", problem.message);
-	if (record && record->phase != PHASE_STAGE)
+	if (interrupted)
 		log_warning("%s is partly changed; what was taken out or not yet put in is in %s there",
-		            record->workspace, record->stage);
-	else if (record && commit_clear_stage(changeset, &problem) < 0)
+		            interrupted->workspace, interrupted->stage);
+	else if (changeset->record &&
+	         (commit_clear_stage(changeset, &problem) < 0 || part_discard(changeset, &problem) < 0))
 		log_warning("%s", problem.message);
 	return remove_both(container, changeset, err);
 }

@@ -11,13 +11,11 @@
 
 /* What a spec asks for. */
 struct cow_request {
-
 	const char *path; /* of the changeset */
 	struct changeset_record record;
-	bool made; /* the changeset is this call's */
+	const char *from; /* ID[:NAME], for a fork; or NULL */
+	bool made;        /* the changeset is this call's */
 };
-
-extern const struct attachment cow_attachment; /* in cow_mount.c */
 
 /* Below, a container may be one that container_open did not find: a changeset outlives a reboot. */
 
@@ -30,6 +28,20 @@ bool cow_exists(const struct container *container);
 
 /* The ids that have a changeset, sorted. */
 int cow_list(const struct runtime *runtime, struct oci_strings *ids, struct error *err);
+
+bool cow_is_running(const struct container *container);
+
+/* Fails if it still runs after a moment. */
+int cow_await_stop(const struct container *container, struct error *err);
+
+/* Fails if the changeset is only left over, or if a commit has applied some of it. */
+int cow_check_settled(const struct changeset *changeset, struct error *err);
+
+/* Runs a job in a throwaway child that gets past any mode of the caller's own files. */
+int cow_run_job(int (*run)(void *context, struct error *err), void *context, struct error *err);
+
+/* Removes REVISION_SCRATCH by such a job. */
+int cow_clear_scratch(const struct changeset *changeset, struct error *err);
 
 int cow_diff(struct changeset *changeset, struct differences *changes, struct error *err);
 

@@ -2,11 +2,16 @@
  * Mounts the overlay. overlayfs takes its layers by path, so a child attaches them in a private mount
  * namespace, and sends back the overlay as a detached mount.
  */
+#include "attach/cow_mount.h"
+
+#include <fcntl.h>
 #include <sched.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "attach/attach.h"
 #include "attach/cow.h"
+#include "attach/cow_copy.h"
 #include "base/fd.h"
 #include "base/helper_call.h"
 #include "base/kernel.h"
@@ -15,21 +20,15 @@
 #include "container/serve.h"
 #include "holder/layer_holder.h"
 #include "overlay/layer.h"
-
-struct mount_request {
-	const struct launch *launch;
-	size_t index; /* these two are for rootfs_open_source */
-	int userns_fd;
-};
+#include "overlay/revision.h"
 
 /* A user may mount an overlay only inside a user namespace, and the sandbox's maps the right ids. */
 static int enter_namespaces(const struct changeset *changeset, const struct mount_request *request,
                             struct error *err)
 {
 	if (!changeset->record->privileged) {
-		const char *path = mem_format(changeset->arena, "%d/ns/user", request->launch->child->pid);
-		autoclose int userns_fd =
-			ns_open(request->launch->init.confinement.proc_fd, path, CLONE_NEWUSER, err);
+		const char *path = mem_format(changeset->arena, "%d/ns/user", request->pid);
+		autoclose int userns_fd = ns_open(request->proc_fd, path, CLONE_NEWUSER, err);
 
 		if (userns_fd < 0)
 			return -1;
@@ -55,7 +54,6 @@ struct mounter {
 	int fds[3]; /* the members of struct layer_mounts */
 };
 
-/* rootfs_open_source judges the workspace as it does any bind's source, before anything here reads it. */
 static int run_mounter(void *context, struct error *err)
 {
 	struct mounter *mounter = context;
@@ -64,10 +62,8 @@ static int run_mounter(void *context, struct error *err)
 
 	if (enter_namespaces(mounter->changeset, request, err) < 0)
 		return -1;
-	int lower_fd =
-		rootfs_open_source(request->launch->init.rootfs, request->index, request->userns_fd, err);
-	if (lower_fd < 0 || changeset_take_baseline(mounter->changeset, err) < 0 ||
-	    layer_mount(mounter->changeset, lower_fd, &mounts, err) < 0)
+	int lower_fd = request->open_lower(mounter->changeset, request->context, err);
+	if (lower_fd < 0 || layer_mount(mounter->changeset, lower_fd, &mounts, err) < 0)
 		return -1;
 	mounter->fds[0] = mounts.overlay_fd;
 	mounter->fds[1] = mounts.layer_fd;
@@ -90,30 +86,101 @@ static int make_mounts(const struct changeset *changeset, const struct mount_req
 static int start_holder(const struct changeset *changeset, const struct layer_mounts *mounts,
                         const struct mount_request *request, struct error *err)
 {
-	const struct record *record = request->launch->container->record;
+	const struct record *record = request->record;
 	const struct cgroup *cgroup = record->foreground ? NULL : record->cgroup;
-	pid_t pid = layer_holder_start(changeset, mounts, request->launch->child->pidfd, cgroup, err);
+	pid_t pid = layer_holder_start(changeset, mounts, request->pidfd, cgroup, err);
 
 	changeset->record->holder = MEM_NEW(changeset->arena, struct named_process);
 	return pid < 0 ? -1 : process_name(pid, changeset->record->holder, err);
 }
 
+int cow_mount(const struct changeset *changeset, const struct mount_request *request, struct error *err)
+{
+	__attribute__((cleanup(mounts_close))) struct layer_mounts mounts = { -1, -1, -1 };
+
+	if (make_mounts(changeset, request, &mounts, err) < 0 ||
+	    start_holder(changeset, &mounts, request, err) < 0)
+		return -1;
+	if (changeset->record->cap && has_entry(changeset->fd, CHANGESET_LAYER)) {
+		autoclose int upper_fd = open_directory(mounts.layer_fd, "upper", err);
+
+		if (upper_fd < 0 || flush_so_far(changeset, upper_fd, err) < 0)
+			return -1;
+	}
+	return fd_take(&mounts.overlay_fd);
+}
+
+int cow_drop_seed(const struct changeset *changeset, struct error *err)
+{
+	if (!changeset->record->cap || !has_entry(changeset->fd, CHANGESET_LAYER))
+		return 0;
+	if (cow_clear_scratch(changeset, err) < 0)
+		return -1;
+	if (renameat(changeset->fd, CHANGESET_LAYER, changeset->fd, REVISION_SCRATCH) < 0)
+		return fail_errno(err, "remove %s/" CHANGESET_LAYER, changeset->path);
+	return cow_clear_scratch(changeset, err);
+}
+
+struct first_mount {
+	const struct launch *launch;
+	size_t index; /* these two are for rootfs_open_source */
+	int userns_fd;
+};
+
+/* rootfs_open_source judges the workspace as it does any bind's source, before anything here reads it. */
+static int open_first_lower(const struct changeset *changeset, const void *context, struct error *err)
+{
+	const struct first_mount *first = context;
+	autoclose int fd =
+		rootfs_open_source(first->launch->init.rootfs, first->index, first->userns_fd, err);
+	bool is_fork = first->launch->spec->attach->cow->from;
+
+	return fd < 0 || (!is_fork && changeset_take_baseline(changeset, err) < 0) ? -1 : fd_take(&fd);
+}
+
 /* Makes the changeset and its layer holder. */
 static int open_overlay(const struct launch *launch, size_t index, int userns_fd, struct error *err)
 {
-	const struct mount_request *request = &(struct mount_request){ launch, index, userns_fd };
-	__attribute__((cleanup(mounts_close))) struct layer_mounts mounts = { -1, -1, -1 };
+	const struct mount_request request = {
+		launch->container->record, launch->child->pid,
+		launch->child->pidfd,      launch->init.confinement.proc_fd,
+		open_first_lower,          &(struct first_mount){ launch, index, userns_fd }
+	};
 	struct cow_request *cow = launch->spec->attach->cow;
 	autochangeset struct changeset changeset = CHANGESET_CLOSED;
 
 	if (changeset_create(launch->runtime->arena, cow->path, &cow->record, &changeset, err) < 0)
 		return -1;
 	cow->made = true;
-	if (make_mounts(&changeset, request, &mounts, err) < 0 ||
-	    start_holder(&changeset, &mounts, request, err) < 0 || changeset_save(&changeset, err) < 0)
+	if (cow->from && cow_fork(launch->runtime, cow->from, &launch->container->config->mounts.items[index],
+	                          &changeset, err) < 0)
+		return fail_context(err, "--from");
+
+	autoclose int overlay_fd = cow_mount(&changeset, &request, err);
+	if (overlay_fd < 0 || cow_drop_seed(&changeset, err) < 0 || changeset_save(&changeset, err) < 0)
 		return -1;
-	return fd_take(&mounts.overlay_fd);
+	return fd_take(&overlay_fd);
+}
+
+/*
+ * A rollback must either see the new process, or come before the covers of its protected paths. Only in a
+ * paused container can that hold the lock for long.
+ */
+static int admit_exec(struct container *container, struct error *err)
+{
+	const struct record *record = container->record;
+
+	if (!record->changeset)
+		return 0;
+
+	autoclose int fd = open(record->changeset, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (revision_is_unmounted(fd) || has_entry(fd, CHANGESET_PART))
+		return fail(err, "a rollback or commit of %s has not finished; run that again",
+		            container->id);
+	container->starting.holds_lock = container->status != STATUS_PAUSED || record->protection;
+	return 0;
 }
 
 /* It has no ATTACH_DESTROY: a changeset outlives its container, until cow_commit or cow_delete. */
-const struct attachment cow_attachment = { .open_overlay = open_overlay };
+const struct attachment cow_attachment = { .at = { [ATTACH_EXEC] = admit_exec },
+	                                   .open_overlay = open_overlay };

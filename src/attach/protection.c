@@ -15,7 +15,7 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "creds/user.h"
+#include "container/inside.h"
 #include "protect/covers.h"
 #include "protect/sweep.h"
 
@@ -170,22 +170,9 @@ static int cover_at_start(const struct container *container, int root_fd, struct
 static int cover_from_outside(void *context, struct error *err)
 {
 	const struct container *container = context;
-	const struct profile *profile = container->record->profile;
-	__attribute__((cleanup(ns_set_close))) struct ns_set set = NS_SET_EMPTY;
-	int opened = ns_set_from_process(container->record->pid, &container->config->linux_->namespaces, &set,
-	                                 err);
+	autoclose int root_fd = container_enter_mounts(container, err);
 
-	/* If the pidfd does not yet report an exit, the pid was not reused while its namespaces were opened.
-	 */
-	if (fd_wait(container->pidfd, POLLIN, 0) != 0)
-		return fail(err, "cannot exec in a stopped container");
-	if (opened < 0 || ns_set_join(&set, CLONE_NEWUSER | CLONE_NEWNS, err) < 0 ||
-	    user_set_ids(profile->uid, profile->gid, err) < 0)
-		return -1;
-	umask(0);
-
-	autoclose int root_fd = open("/", O_PATH | O_CLOEXEC);
-	return root_fd < 0 ? fail_errno(err, "open the sandbox's root")
+	return root_fd < 0 ? -1
 	                   : covers_apply(root_fd, &container->config->mounts, container->attached->survey,
 	                                  false, err);
 }

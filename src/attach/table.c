@@ -2,6 +2,7 @@
 
 #include "attach/attach.h"
 #include "attach/cow.h"
+#include "attach/cow_mount.h"
 #include "attach/layers.h"
 #include "attach/outside_id.h"
 #include "attach/owner_lock.h"

@@ -91,3 +91,8 @@ static inline int kernel_mount_setattr(int dir_fd, const char *path, unsigned fl
 #define open_tree(...) kernel_open_tree(__VA_ARGS__)
 #define move_mount(...) kernel_move_mount(__VA_ARGS__)
 #define mount_setattr(...) kernel_mount_setattr(__VA_ARGS__)
+
+/* linux/fs.h has it, but clashes with sys/mount.h in glibc 2.36. */
+#ifndef FICLONE
+#define FICLONE _IOW(0x94, 9, int)
+#endif

@@ -17,6 +17,7 @@
 
 /* In /proc/PID/stat, counted from the field after the name. */
 #define STATE_FIELD 0
+#define THREADS_FIELD 17
 #define START_TIME_FIELD 19
 
 #define MAX_STATUS_BYTES (1 << 20) /* it lists up to 65,536 groups */
@@ -40,10 +41,10 @@ int process_signal(int pidfd, int signal)
 }
 
 /* The fields of /proc/PID/stat after the name. */
-static int read_stat(struct oci_arena *arena, pid_t pid, struct oci_strings *fields, struct error *err)
+static int read_stat_at(struct oci_arena *arena, int dir_fd, const char *path, struct oci_strings *fields,
+                        struct error *err)
 {
-	const char *text =
-		file_read(arena, AT_FDCWD, mem_format(arena, "/proc/%d/stat", pid), 4096, NULL, err);
+	const char *text = file_read(arena, dir_fd, path, 4096, NULL, err);
 
 	if (!text)
 		return -1;
@@ -51,7 +52,36 @@ static int read_stat(struct oci_arena *arena, pid_t pid, struct oci_strings *fie
 	/* The name is the process's to choose, and may hold spaces and parentheses. */
 	const char *name_end = strrchr(text, ')');
 	*fields = text_split(arena, name_end ? name_end + 1 : "", " ");
-	return fields->len > START_TIME_FIELD ? 0 : fail(err, "/proc/%d/stat is too short", pid);
+	return fields->len > START_TIME_FIELD ? 0 : fail(err, "%s is too short", path);
+}
+
+static int read_stat(struct oci_arena *arena, pid_t pid, struct oci_strings *fields, struct error *err)
+{
+	return read_stat_at(arena, AT_FDCWD, mem_format(arena, "/proc/%d/stat", pid), fields, err);
+}
+
+bool process_is_dead(int dir_fd)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	struct oci_strings fields;
+	struct error problem;
+
+	if (read_stat_at(&scratch, dir_fd, "stat", &fields, &problem) < 0)
+		return problem.errnum == ENOENT || problem.errnum == ESRCH;
+	return strchr("ZX", fields.items[STATE_FIELD][0]) && text_equal(fields.items[THREADS_FIELD], "1");
+}
+
+void process_defer_signals(sigset_t *saved)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, saved);
+}
+
+void process_restore_signals(const sigset_t *saved)
+{
+	sigprocmask(SIG_SETMASK, saved, NULL);
 }
 
 int process_start_time(pid_t pid, uint64_t *start_time, struct error *err)

@@ -1,6 +1,7 @@
 /* Naming, signalling and awaiting processes without trusting a bare pid. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -38,6 +39,13 @@ int process_await(int fd, pid_t pid, int idle_timeout_ms);
 
 /* Whether SIGKILL has been sent to a child that is not yet reaped. False if /proc does not say. */
 bool process_was_killed(pid_t pid);
+
+/* Whether every thread of a process has exited. dir_fd is its directory in a procfs. */
+bool process_is_dead(int dir_fd);
+
+/* Blocks every signal, for a step that must not be left half done; and puts the mask back. */
+void process_defer_signals(sigset_t *saved);
+void process_restore_signals(const sigset_t *saved);
 
 /* Waits for a child, and returns its wait status. */
 int process_reap(pid_t pid, struct error *err);

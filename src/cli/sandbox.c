@@ -36,6 +36,8 @@ static const struct option sandbox_flags[] = {
 	     "hold changes to the workspace back, for runa diff and runa commit"),
 	FLAG(disk, "disk", 0, OPTION_BYTES, "SIZE",
 	     "limit what it can add to the workspace, in bytes and files"),
+	FLAG(from, "from", 0, OPTION_TEXT, "ID[:NAME]",
+	     "start with a copy of that sandbox's held-back changes, or of its snapshot"),
 	FLAG(readonly, "ro", 0, OPTION_TEXTS, "SRC[:DST]", "share a file or a directory, read-only"),
 	FLAG(writable, "rw", 0, OPTION_TEXTS, "SRC[:DST]", "share one that the command may write"),
 	FLAG(devices, "device", 0, OPTION_TEXTS, "PATH", "share a device node, in /dev"),

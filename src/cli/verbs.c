@@ -6,6 +6,8 @@ const struct verb *const verbs[] = {
 	&verb_sandbox,
 	&verb_diff,
 	&verb_commit,
+	&verb_snapshot,
+	&verb_rollback,
 	&verb_create,
 	&verb_start,
 	&verb_run,

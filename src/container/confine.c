@@ -209,6 +209,8 @@ static int build_ruleset(struct confinement *c, struct error *err)
  */
 static int enter_cwd(struct confinement *c, struct error *err)
 {
+	const struct container_spec *spec = c->container->starting.spec;
+
 	if (c->in_cwd)
 		return 0;
 
@@ -217,6 +219,9 @@ static int enter_cwd(struct confinement *c, struct error *err)
 		return fail_context(err, "process.cwd: chdir to cwd (\"%s\")", c->process->cwd);
 	if (fchdir(fd) < 0)
 		return fail_errno(err, "process.cwd: chdir to cwd (\"%s\")", c->process->cwd);
+	/* An idle init must not keep an overlay within reach, as /proc/1/cwd, once that has been replaced. */
+	if (spec && spec->overlaid && spec->init_mode == INIT_AUTO_REAP && fchdir(c->root_fd) < 0)
+		return fail_errno(err, "chdir to the root");
 	c->in_cwd = true;
 	return 0;
 }

@@ -166,6 +166,7 @@ static int spawn(struct exec_state *state, struct child *child, struct error *er
 		.main = exec_child_main,
 		.context = state,
 	};
+	const struct container *container = state->container;
 
 	state->confinement.stdio = state->options->child.stdio->inside;
 	state->confinement.die_with_runa = state->options->child.die_with_runa;
@@ -176,8 +177,9 @@ static int spawn(struct exec_state *state, struct child *child, struct error *er
 	 * The descriptors now hold the namespaces and the cgroup. In a paused container the child is frozen
 	 * until resume, so unlock.
 	 */
-	if (state_dir_lock(state->container->dir_fd, STATE_UNLOCKED, err) < 0 ||
-	    child_spawn(&args, child, err) < 0)
+	if ((!container->starting.holds_lock && state_dir_lock(container->dir_fd, STATE_UNLOCKED, err) < 0) ||
+	    child_spawn(&args, child, err) < 0 ||
+	    (container->starting.holds_lock && state_dir_lock(container->dir_fd, STATE_UNLOCKED, err) < 0))
 		return -1;
 	return child_release(child, &state->confinement, err);
 }

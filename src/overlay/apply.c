@@ -5,11 +5,13 @@
 #include <linux/limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/kernel.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "overlay/tree_walker.h"
@@ -70,7 +72,9 @@ static int set_metadata(const struct apply *apply, const struct node *node, int 
 {
 	if (apply->uid != (uid_t)-1 && fchown(fd, apply->uid, apply->gid) < 0)
 		return -1;
-	return fchmod(fd, node->facts.mode & APPLIED_MODE) < 0 ? -1 : futimens(fd, TIMES_OF(node));
+	return fchmod(fd, node->facts.mode & (APPLIED_MODE | apply->further_mode)) < 0
+	               ? -1
+	               : futimens(fd, TIMES_OF(node));
 }
 
 static int stage_file(const struct apply *apply, int dir_fd, const struct node *node, const char *name)
@@ -79,7 +83,11 @@ static int stage_file(const struct apply *apply, int dir_fd, const struct node *
 	autoclose int to =
 		from < 0 ? -1 : openat(apply->stage_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	if (to < 0 || copy_around_holes(from, to, (off_t)node->facts.size) < 0 ||
+	if (to < 0)
+		return -1;
+
+	bool cloned = apply->may_clone && ioctl(to, FICLONE, from) == 0;
+	if ((!cloned && copy_around_holes(from, to, (off_t)node->facts.size) < 0) ||
 	    copy_attributes(from, to) < 0)
 		return -1;
 	return set_metadata(apply, node, to);
@@ -138,17 +146,27 @@ static int stage_node(const struct apply *apply, int dir_fd, const struct node *
 
 int apply_stage(const struct apply *apply, struct error *err)
 {
-	autowalker struct tree_walker walker = WALKER_AT(apply->plan->arena, apply->upper_fd);
+	autowalker struct tree_walker upper = WALKER_AT(apply->plan->arena, apply->upper_fd);
+	autowalker struct tree_walker host = WALKER_AT(apply->plan->arena, apply->host_fd);
 
-	FOR_EACH (node, apply->plan->upper) {
-		if ((*node)->action != ACTION_NEW)
+	FOR_EACH (item, apply->plan->upper) {
+		const struct node *node = *item, *source = node->origin ? node->origin : node;
+
+		if (node->action != ACTION_NEW)
 			continue;
 
-		int dir_fd = walker_go(&walker, (*node)->parent, err);
+		/* A directory that stands for a part of a removed one has nothing to be copied from. */
+		if (node_is_directory(node) && !node_is_directory(source)) {
+			if (mkdirat(apply->stage_fd, changes_stage_name(node).text, 0700) < 0)
+				return node_fail(node, "create", err);
+			continue;
+		}
+
+		int dir_fd = walker_go(node->from_host ? &host : &upper, source->parent, err);
 		if (dir_fd < 0)
 			return -1;
-		if (stage_node(apply, dir_fd, *node) < 0)
-			return node_fail(*node, "copy", err);
+		if (stage_node(apply, dir_fd, node) < 0)
+			return node_fail(node, "copy", err);
 	}
 	return 0;
 }
@@ -256,74 +274,4 @@ int apply_finish(const struct apply *apply, struct error *err)
 			return node_fail(node, "set the mode and time of", err);
 	}
 	return 0;
-}
-
-static int copy_marks(const struct apply *apply, struct error *err)
-{
-	autowalker struct tree_walker walker = WALKER_AT(apply->plan->arena, apply->target_fd);
-
-	FOR_EACH (item, apply->plan->upper) {
-		const struct node *node = *item;
-		bool erases = node->action == ACTION_ERASES;
-
-		if (!erases && !(node->facts.flags & NODE_OPAQUE))
-			continue;
-
-		int fd = walker_go(&walker, erases ? node->parent : node, err);
-		if (fd < 0)
-			return -1;
-		if ((erases ? mknodat(fd, node->name, S_ISSOCK(node->facts.mode) ? S_IFSOCK : S_IFCHR, 0)
-		            : fsetxattr(fd, MARKS_USER "opaque", "y", 1, 0)) < 0)
-			return node_fail(node, "note the removal of", err);
-	}
-	return 0;
-}
-
-static void keep_only(const struct changes_plan *plan, const struct oci_strings *paths)
-{
-	bool *chosen = mem_array(plan->arena, plan->upper.len, sizeof(bool));
-
-	FOR_EACH (node, plan->upper)
-		(*node)->omission = OMIT_UNCHANGED;
-	FOR_EACH (path, *paths) {
-		struct node *node = inventory_find(&plan->upper, *path);
-
-		if (node)
-			chosen[node->index] = true;
-		for (; node; node = node->parent)
-			node->omission = OMIT_NOTHING;
-	}
-	FOR_EACH (item, plan->upper) {
-		struct node *node = *item;
-
-		if (node->parent && chosen[node->parent->index]) {
-			chosen[node->index] = true;
-			node->omission = OMIT_NOTHING;
-		}
-	}
-}
-
-int apply_copy_layer(int upper_fd, int stage_fd, int target_fd, struct error *err)
-{
-	return apply_copy_paths(upper_fd, NULL, stage_fd, target_fd, err);
-}
-
-int apply_copy_paths(int upper_fd, const struct oci_strings *paths, int stage_fd, int target_fd,
-                     struct error *err)
-{
-	autoarena struct oci_arena arena = { 0 };
-	struct changes_plan plan = { &arena, .baseline = inventory_empty(&arena) };
-	struct apply apply = { &plan, upper_fd, stage_fd, target_fd, (uid_t)-1, (gid_t)-1 };
-
-	if (inventory_scan(&arena, upper_fd, MARKS_USER, &plan.upper, err) < 0)
-		return -1;
-	if (paths)
-		keep_only(&plan, paths);
-	if (changes_decide(&plan, err) < 0)
-		return -1;
-	plan.upper.items[0]->twin = NULL; /* the root is as new as the rest */
-	if (apply_stage(&apply, err) < 0 || apply_place(&apply, err) < 0 ||
-	    (!paths && copy_marks(&apply, err) < 0))
-		return -1;
-	return apply_finish(&apply, err);
 }

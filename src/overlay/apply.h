@@ -12,6 +12,11 @@ struct apply {
 	int upper_fd, stage_fd, target_fd; /* the stage is on the target's filesystem */
 	uid_t uid;                         /* of what is new; -1 leaves it the caller's */
 	gid_t gid;
+
+	/* For a copy of a layer. */
+	int host_fd;         /* the workspace, where a node is from_host */
+	mode_t further_mode; /* bits that are kept beside APPLIED_MODE */
+	bool may_clone;      /* try FICLONE, which the layer holder's filter does not allow */
 };
 
 /* Copies what is new into an empty stage. */
@@ -25,12 +30,3 @@ int apply_place(const struct apply *apply, struct error *err);
 
 /* Gives the target's directories their owners, modes and times. Needs no stage. */
 int apply_finish(const struct apply *apply, struct error *err);
-
-/*
- * Copies an unprivileged overlay's upper layer, with its whiteouts and opaque marks, into an empty directory.
- */
-int apply_copy_layer(int upper_fd, int stage_fd, int target_fd, struct error *err);
-
-/* The same for only these paths and the directories above them, as plain files. NULL is the whole layer. */
-int apply_copy_paths(int upper_fd, const struct oci_strings *paths, int stage_fd, int target_fd,
-                     struct error *err);

@@ -6,6 +6,9 @@
 
 #include "overlay/inventory.h"
 
+/* A line holds a whole path, so without this a listing would grow with the square of a tree's depth. */
+#define MAX_LISTED_PATH 8192
+
 /* The mode bits that a commit applies. Set-uid and set-gid are not among them. */
 #define APPLIED_MODE (S_ISVTX | ACCESSPERMS)
 

@@ -17,6 +17,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "overlay/index_copies.h"
+#include "overlay/tree_walker.h"
 
 #define MAX_BASELINE ((size_t)4 << 30)
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
@@ -171,18 +172,41 @@ int changeset_save(const struct changeset *changeset, struct error *err)
 	return changeset_write(changeset, CHANGESET_RECORD, text, strlen(text), err);
 }
 
+int changeset_nest(const struct changeset *changeset, const char *name, bool create, struct changeset *nested,
+                   struct error *err)
+{
+	*nested = (struct changeset){ changeset->arena, path_from(changeset->arena, changeset->path, name),
+		                      (create ? make_directory : open_directory)(changeset->fd, name, err),
+		                      .record = changeset->record };
+	return nested->fd < 0 ? fail_context(err, "%s", changeset->path) : 0;
+}
+
+/* A baseline is replaced, and never written in place. */
+int changeset_link_baseline(const struct changeset *from, const struct changeset *to, struct error *err)
+{
+	if (linkat(from->fd, CHANGESET_BASELINE, to->fd, CHANGESET_BASELINE, 0) < 0)
+		return fail_errno(err, "create %s/%s", to->path, CHANGESET_BASELINE);
+	index_copies_link(from->fd, to->fd);
+	return 0;
+}
+
 /*
  * The mark is a hard link, which takes no block and no inode. A full store is a likely reason why nothing
  * could be applied.
  */
+int changeset_mark(const struct changeset *changeset, const char *name, struct error *err)
+{
+	if (linkat(changeset->fd, CHANGESET_RECORD, changeset->fd, name, 0) < 0 && errno != EEXIST)
+		return fail_errno(err, "create %s/%s", changeset->path, name);
+	return fsync(changeset->fd) < 0 ? fail_errno(err, "write %s", changeset->path) : 0;
+}
+
 int changeset_hold(const struct changeset *changeset, struct error *err)
 {
-	if (!changeset->record->apply_at_exit)
-		return 0;
-	if (linkat(changeset->fd, CHANGESET_RECORD, changeset->fd, CHANGESET_HELD, 0) < 0)
-		return fail_errno(err, "create %s/%s", changeset->path, CHANGESET_HELD);
+	if (changeset->record->apply_at_exit && changeset_mark(changeset, CHANGESET_HELD, err) < 0)
+		return -1;
 	changeset->record->apply_at_exit = false;
-	return fsync(changeset->fd) < 0 ? fail_errno(err, "write %s", changeset->path) : 0;
+	return 0;
 }
 
 int changeset_remove(struct changeset *changeset, struct error *err)

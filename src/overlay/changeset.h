@@ -20,7 +20,10 @@
 #define CHANGESET_HITS "hits"
 #define CHANGESET_UNFLUSHED "unflushed" /* see flush.h; it holds the kernel's boot id */
 #define CHANGESET_DAMAGED "damaged"
-#define CHANGESET_INHERITED "inherited" /* in a fork: a layer, with the changes that it started with */
+#define CHANGESET_UNFINISHED "unfinished" /* the layer holder's copy of a tmpfs, until it is whole */
+#define CHANGESET_REVISED "revised"       /* no overlay has been mounted on the layer since it was replaced */
+#define CHANGESET_PART "part"             /* see part.h */
+#define CHANGESET_INHERITED "inherited"   /* in a fork: a layer, with the changes that it started with */
 
 struct changeset_record {
 	uint32_t version;
@@ -80,6 +83,18 @@ int changeset_save(const struct changeset *changeset, struct error *err);
 /* Unlike file_replace, this calls fsync on the file and on its directory. */
 int changeset_write(const struct changeset *changeset, const char *name, const void *data, size_t length,
                     struct error *err);
+
+/* Creates a file whose existence is all that counts. It needs no free space. */
+int changeset_mark(const struct changeset *changeset, const char *name, struct error *err);
+
+/* A directory in a changeset that is laid out like one. It shares the record, and the other's lock covers it.
+ */
+int changeset_nest(const struct changeset *changeset, const char *name, bool create, struct changeset *nested,
+                   struct error *err);
+
+/* Gives one changeset the baseline of another, and the copies of git indexes that go with it, as hard links.
+ */
+int changeset_link_baseline(const struct changeset *from, const struct changeset *to, struct error *err);
 
 /* Clears record->apply_at_exit. This and changeset_remove need no free space. */
 int changeset_hold(const struct changeset *changeset, struct error *err);

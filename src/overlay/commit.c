@@ -245,8 +245,11 @@ int commit_apply(const struct changeset *changeset, int upper_fd, bool force, st
                  struct error *err)
 {
 	__attribute__((cleanup(commit_close))) struct commit commit = {
-		changeset,      changeset->record,      .apply = { &commit.plan, upper_fd, -1, -1 },
-		.force = force, .conflicts = conflicts,
+		changeset,
+		changeset->record,
+		.apply = { &commit.plan, upper_fd, -1, .target_fd = -1 },
+		.force = force,
+		.conflicts = conflicts,
 	};
 
 	if (open_target(&commit, err) < 0 || begin(&commit, err) < 0 || make_plan(&commit, err) < 0 ||

@@ -103,6 +103,21 @@ static int check_not_damaged(const struct changeset *changeset, struct error *er
 	return errno == ENOENT ? 0 : fail_errno(err, "look for %s/%s", changeset->path, CHANGESET_DAMAGED);
 }
 
+/* The error that this call consumes would not be seen by the next, so it is noted. */
+int flush_so_far(const struct changeset *changeset, int upper_fd, struct error *err)
+{
+	autoflush struct flush_fds fds = FLUSH_FDS_NONE;
+
+	if (!has_entry(changeset->fd, CHANGESET_UNFLUSHED))
+		return 0;
+
+	autoclose int layer_fd = open_directory(upper_fd, "..", err);
+	if (layer_fd < 0 || flush_open(changeset, layer_fd, -1, &fds, err) < 0 ||
+	    (sync_levels(&fds) < 0 && changeset_mark(changeset, CHANGESET_DAMAGED, err) < 0))
+		return -1;
+	return check_not_damaged(changeset, err);
+}
+
 /*
  * A plain directory loses nothing if its layer holder is killed: until the machine stops, syncfs still
  * reports an error that nobody has seen.
@@ -122,9 +137,12 @@ int flush_check(const struct changeset *changeset, bool has_holder, bool final, 
 	const char *marked_in =
 		file_read(changeset->arena, changeset->fd, CHANGESET_UNFLUSHED, MAX_BOOT_ID, NULL, err);
 
+	if (!marked_in && err->errnum != ENOENT)
+		return fail_context(err, "%s", changeset->path);
+	if (check_not_damaged(changeset, err) < 0)
+		return -1;
 	if (!marked_in)
-		return err->errnum == ENOENT ? check_not_damaged(changeset, err)
-		                             : fail_context(err, "%s", changeset->path);
+		return 0;
 	if (has_holder)
 		return final ? fail(err, "the sandbox's processes are still running; end them first") : 0;
 

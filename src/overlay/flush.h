@@ -36,6 +36,12 @@ int flush_mark(const struct changeset *changeset, const struct flush_fds *fds, s
 int flush_layer(int changeset_fd, const struct flush_fds *fds, struct error *err);
 
 /*
+ * While the sandbox runs, before its layer is copied: flushes, and fails with ERROR_CHANGES_LOST if a write
+ * has failed. The mark stays. upper_fd is from layer_open_upper.
+ */
+int flush_so_far(const struct changeset *changeset, int upper_fd, struct error *err);
+
+/*
  * Fails with ERROR_CHANGES_LOST if the layer cannot be trusted. has_holder says whether the layer holder
  * still runs. With final, the layer must also be complete; one that only lacks its flush gets it now.
  */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "base/request.h"
 
 #define IDLE_TIMEOUT_MS 10000
+#define MAX_ATTEMPTS 1000
 
 /* NULL for the changeset of an earlier runa, which did not note it. */
 static const struct named_process *holder_of(const struct changeset *changeset)
@@ -56,11 +58,54 @@ int holder_ask(const struct changeset *changeset, int *layer_fd, struct error *e
 	return 0;
 }
 
+/* The pid that the kernel attaches to the holder's answer. 0 if that was sent before SO_PASSCRED was set. */
+static pid_t pid_of_answer(const struct changeset *changeset, struct error *err)
+{
+	autoclose int channel = connect_to_holder(changeset, err);
+	union {
+		struct cmsghdr header;
+		char room[CMSG_LEN(sizeof(struct ucred))]; /* none for the descriptor */
+	} control = { 0 };
+	char byte;
+	struct msghdr message = { .msg_iov = &(struct iovec){ &byte, 1 },
+		                  .msg_iovlen = 1,
+		                  .msg_control = &control,
+		                  .msg_controllen = sizeof(control.room) };
+	struct ucred sender;
+
+	if (channel < 0 || setsockopt(channel, SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int)) < 0 ||
+	    await_answer(changeset, channel, err) < 0 || recvmsg(channel, &message, 0) <= 0 ||
+	    control.header.cmsg_type != SCM_CREDENTIALS)
+		return -1;
+	memcpy(&sender, CMSG_DATA(&control.header), sizeof(sender));
+	return sender.pid;
+}
+
+/* For one that the record does not name. A second answer shows that the pid was not reused in between. */
+static int open_by_answer(const struct changeset *changeset)
+{
+	autoclose int pidfd = -1;
+	struct error ignored;
+	pid_t opened = 0;
+
+	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+		pid_t pid = pid_of_answer(changeset, &ignored);
+
+		if (pid < 0 || (pid > 0 && pid == opened))
+			return pid < 0 ? -1 : fd_take(&pidfd);
+		if (pid == 0)
+			continue;
+		fd_close(&pidfd);
+		pidfd = process_open(opened = pid);
+	}
+	return -1;
+}
+
 /*
  * A changeset outlives a reboot, after which its pid and start time could name any process. If the socket
- * accepts a connection, they are still the holder's.
+ * accepts a connection, they are still the holder's, or else those of one that it has replaced.
  */
-void holder_end(const struct changeset *changeset)
+bool holder_end(const struct changeset *changeset)
 {
 	const struct named_process *holder = holder_of(changeset);
 	struct error ignored;
@@ -68,8 +113,13 @@ void holder_end(const struct changeset *changeset)
 	autoclose int pidfd = -1;
 
 	if (channel < 0)
-		return;
-	if (holder && process_find(holder->pid, holder->start_time, &pidfd, &ignored) == 0 && pidfd >= 0)
+		return true;
+	if (!holder || process_find(holder->pid, holder->start_time, &pidfd, &ignored) < 0 || pidfd < 0)
+		pidfd = open_by_answer(changeset);
+	if (pidfd >= 0)
 		process_signal(pidfd, SIGKILL);
 	await_answer(changeset, pidfd >= 0 ? pidfd : channel, &ignored);
+	fd_close(&channel);
+	channel = connect_to_holder(changeset, &ignored);
+	return channel < 0;
 }

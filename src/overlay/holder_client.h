@@ -11,5 +11,6 @@ int holder_ask(const struct changeset *changeset, int *layer_fd, struct error *e
 
 /*
  * For changes that are no longer needed: kills the holder, so that it writes nothing more into the changeset.
+ * Returns whether it has gone.
  */
-void holder_end(const struct changeset *changeset);
+bool holder_end(const struct changeset *changeset);

@@ -1,5 +1,6 @@
 #include "overlay/index_copies.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,11 +10,13 @@
 #include "base/hash.h"
 #include "base/inroot.h"
 #include "base/list.h"
+#include "base/log.h"
 #include "base/text.h"
 
 /* Of all the copies together. */
 #define MAX_BYTES ((uint64_t)256 << 20)
 #define MAX_COPIES 256
+#define PREFIX "index-"
 
 bool index_copies_applies(const struct node *node)
 {
@@ -27,7 +30,7 @@ bool index_copies_applies(const struct node *node)
 
 static const char *copy_name(struct oci_arena *arena, const char *path)
 {
-	return mem_format(arena, "index-%016" PRIx64, hash_bytes(path, strlen(path)));
+	return mem_format(arena, PREFIX "%016" PRIx64, hash_bytes(path, strlen(path)));
 }
 
 static void save(int changeset_fd, int workspace_fd, const struct node *node)
@@ -36,12 +39,14 @@ static void save(int changeset_fd, int workspace_fd, const struct node *node)
 	const char *path = node_path(&scratch, node), *name = copy_name(&scratch, path);
 	struct error ignored;
 	struct stat status;
+
+	unlinkat(changeset_fd, name, 0); /* a snapshot may have a hard link to it */
 	autoclose int from =
 		inroot_open_literal(workspace_fd, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, &ignored);
-	autoclose int to =
-		openat(changeset_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+	autoclose int to = openat(changeset_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	if (from < 0 || to < 0 || fstat(from, &status) < 0 || status.st_ino != node->facts.inode ||
+	    status.st_ctim.tv_sec != node->facts.ctime || status.st_ctim.tv_nsec != node->facts.ctime_ns ||
 	    file_copy_fd(from, to, node->facts.size) < 0)
 		unlinkat(changeset_fd, name, 0);
 }
@@ -57,6 +62,17 @@ void index_copies_save(int changeset_fd, int workspace_fd, const struct inventor
 		room -= (*node)->facts.size;
 		save(changeset_fd, workspace_fd, *node);
 	}
+}
+
+void index_copies_link(int from_fd, int to_fd)
+{
+	autoclosedir DIR *dir = dir_open(from_fd, ".");
+	const struct dirent *entry;
+
+	while (dir && (entry = dir_next(dir)))
+		if (text_after(entry->d_name, PREFIX) &&
+		    linkat(from_fd, entry->d_name, to_fd, entry->d_name, 0) < 0 && errno != EEXIST)
+			log_debug("a copy of a git index is left out: %s", strerror(errno));
 }
 
 int index_copies_open(int changeset_fd, const char *path)

@@ -11,5 +11,8 @@ bool index_copies_applies(const struct node *node);
 /* One that cannot be copied is left out. A conflict on it then stays a conflict. */
 void index_copies_save(int changeset_fd, int workspace_fd, const struct inventory *baseline);
 
+/* Links the copies that the second directory lacks into it. */
+void index_copies_link(int from_fd, int to_fd);
+
 /* path is relative to the workspace. Returns -1 if there is no copy. */
 int index_copies_open(int changeset_fd, const char *path);

@@ -12,21 +12,21 @@
 #include "base/fsmount.h"
 #include "base/kernel.h"
 #include "base/text.h"
-#include "overlay/apply.h"
 #include "overlay/holder_client.h"
 #include "overlay/image.h"
+#include "overlay/layer_copy.h"
 #include "overlay/tree_walker.h"
 
 #define LOWER "lower"
 #define CAPPED "capped"
-#define UNFINISHED "unfinished"
 
 /* The overlay's own directories and whiteout, and the root. */
 #define SPARE_INODES 8
 
 static int attach(int tree_fd, const char *name, struct error *err)
 {
-	if (mkdir(name, 0700) < 0 || move_mount(tree_fd, "", AT_FDCWD, name, MOVE_MOUNT_F_EMPTY_PATH) < 0)
+	if ((mkdir(name, 0700) < 0 && errno != EEXIST) ||
+	    move_mount(tree_fd, "", AT_FDCWD, name, MOVE_MOUNT_F_EMPTY_PATH) < 0)
 		return fail_errno(err, "mount the overlay's %s layer", name);
 	return 0;
 }
@@ -58,7 +58,8 @@ static int make_layer(const struct changeset *changeset, int *device_fd, struct 
 	autoclose int fd = -1;
 
 	if (!record->cap)
-		return make_directory(AT_FDCWD, CHANGESET_LAYER, err);
+		return has_entry(AT_FDCWD, CHANGESET_LAYER) ? open_directory(AT_FDCWD, CHANGESET_LAYER, err)
+		                                            : make_directory(AT_FDCWD, CHANGESET_LAYER, err);
 	if (!record->privileged)
 		fd = make_tmpfs(changeset, err);
 	else if (image_create(changeset->fd, CHANGESET_IMAGE, record->cap, layer_file_cap(record->cap),
@@ -87,14 +88,12 @@ static int check_marks(const struct changeset *changeset, int work_fd, struct er
 /*
  * The overlay's root has the upper directory's owner, mode and times, so those are copied from the workspace.
  */
-static int make_upper_and_work(const struct changeset *changeset, int layer_fd, int lower_fd,
-                               struct error *err)
+static int make_upper(const struct changeset *changeset, int layer_fd, int lower_fd, struct error *err)
 {
-	autoclose int work = make_directory(layer_fd, "work", err);
-	autoclose int upper = work < 0 ? -1 : make_directory(layer_fd, "upper", err);
+	autoclose int upper = make_directory(layer_fd, "upper", err);
 	struct stat lower;
 
-	if (upper < 0 || check_marks(changeset, work, err) < 0)
+	if (upper < 0)
 		return -1;
 	if (fstat(lower_fd, &lower) < 0 ||
 	    (changeset->record->privileged && fchown(upper, lower.st_uid, lower.st_gid) < 0) ||
@@ -102,6 +101,24 @@ static int make_upper_and_work(const struct changeset *changeset, int layer_fd, 
 	    futimens(upper, (struct timespec[]){ lower.st_atim, lower.st_mtim }) < 0)
 		return fail_errno(err, "prepare the upper layer");
 	return 0;
+}
+
+/* Changes that the sandbox starts with are in CHANGESET_LAYER. Without a cap, that is the layer itself. */
+static int fill_layer(const struct changeset *changeset, int layer_fd, int lower_fd, struct error *err)
+{
+	autoclose int seed_fd = open_entry(changeset->fd, CHANGESET_LAYER "/upper", O_RDONLY | O_DIRECTORY);
+
+	if (seed_fd < 0 && errno != ENOENT)
+		return fail_errno(err, "open the changes in %s", changeset->path);
+	if (seed_fd < 0 && make_upper(changeset, layer_fd, lower_fd, err) < 0)
+		return -1;
+	if (seed_fd >= 0 && changeset->record->cap &&
+	    layer_copy_whole(changeset_marks(changeset->record), seed_fd, layer_fd, err) < 0)
+		return err->errnum == ENOSPC ? fail_cure(err, "the changes need a larger --disk") : -1;
+
+	autoclose int work =
+		inventory_remove(layer_fd, "work", err) < 0 ? -1 : make_directory(layer_fd, "work", err);
+	return work < 0 ? -1 : check_marks(changeset, work, err);
 }
 
 /*
@@ -135,7 +152,7 @@ int layer_mount(const struct changeset *changeset, int lower_fd, struct layer_mo
 {
 	*mounts = (struct layer_mounts){ -1, -1, -1 };
 	mounts->layer_fd = make_layer(changeset, &mounts->device_fd, err);
-	if (mounts->layer_fd < 0 || make_upper_and_work(changeset, mounts->layer_fd, lower_fd, err) < 0 ||
+	if (mounts->layer_fd < 0 || fill_layer(changeset, mounts->layer_fd, lower_fd, err) < 0 ||
 	    attach(lower_fd, LOWER, err) < 0)
 		return -1;
 	mounts->overlay_fd = make_overlay(changeset, lower_fd, err);
@@ -157,6 +174,10 @@ static int find_layer(const struct changeset *changeset, bool final, int *fd, st
 {
 	const struct changeset_record *record = changeset->record;
 
+	/* Revised changes (revision.h) are in the store until they have been copied to a new capped layer. */
+	if (record->cap && has_entry(changeset->fd, CHANGESET_REVISED) &&
+	    has_entry(changeset->fd, CHANGESET_LAYER))
+		return (*fd = open_directory(changeset->fd, CHANGESET_LAYER, err)) < 0 ? -1 : 0;
 	if (holder_ask(changeset, fd, err) < 0)
 		return -1;
 
@@ -190,18 +211,13 @@ int layer_open_upper(const struct changeset *changeset, bool final, struct error
 
 static int copy_layer(int changeset_fd, int layer_fd, struct error *err)
 {
-	autoclose int copy = make_directory(changeset_fd, UNFINISHED, err);
-	autoclose int stage = copy < 0 ? -1 : make_directory(copy, "work", err);
-	autoclose int target = stage < 0 ? -1 : make_directory(copy, "upper", err);
-	autoclose int upper = open_entry(layer_fd, "upper", O_RDONLY | O_DIRECTORY);
+	autoclose int copy = make_directory(changeset_fd, CHANGESET_UNFINISHED, err);
+	autoclose int upper = copy < 0 ? -1 : open_directory(layer_fd, "upper", err);
 
-	if (target < 0)
+	if (upper < 0 || layer_copy_in_holder(upper, copy, err) < 0)
 		return -1;
-	if (upper < 0)
-		return fail_errno(err, "open the upper layer");
-	if (apply_copy_layer(upper, stage, target, err) < 0)
-		return -1;
-	if (syncfs(copy) < 0 || renameat(changeset_fd, UNFINISHED, changeset_fd, CHANGESET_LAYER) < 0 ||
+	if (syncfs(copy) < 0 ||
+	    renameat(changeset_fd, CHANGESET_UNFINISHED, changeset_fd, CHANGESET_LAYER) < 0 ||
 	    fsync(changeset_fd) < 0)
 		return fail_errno(err, "save the upper layer");
 	return 0;
@@ -213,6 +229,6 @@ int layer_save(int changeset_fd, int layer_fd, struct error *err)
 
 	if (copy_layer(changeset_fd, layer_fd, err) == 0)
 		return 0;
-	inventory_remove(changeset_fd, UNFINISHED, &later);
+	inventory_remove(changeset_fd, CHANGESET_UNFINISHED, &later);
 	return -1;
 }

@@ -19,8 +19,9 @@ struct layer_mounts {
 };
 
 /*
- * Makes the layer, and mounts an overlay of it on lower_fd, a detached tree. The caller is in a throwaway
- * mount namespace, with the changeset as its working directory. It closes the results, whatever the outcome.
+ * Makes the layer, with the changes in CHANGESET_LAYER if there are any, and mounts an overlay of it on
+ * lower_fd, a detached tree. The caller is in a throwaway mount namespace, with the changeset as its working
+ * directory. It closes the results, whatever the outcome.
  */
 int layer_mount(const struct changeset *changeset, int lower_fd, struct layer_mounts *mounts,
                 struct error *err);

@@ -10,6 +10,7 @@
 
 /* What the sandbox's own commits have left, for a rollback to a snapshot from before them. */
 #define RECEIPTS_OWN "applied"
+#define RECEIPT_OF_OWN "-" /* the cause of each */
 
 /* What the commits of forks have made of inherited changes. Related sandboxes have hard links to one file. */
 #define RECEIPTS_FAMILY "family"

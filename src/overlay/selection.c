@@ -8,9 +8,6 @@
 #include "overlay/flat.h"
 #include "policy/globs.h"
 
-/* A longer path shares the fate of its directory, or a deep tree would cost the square of its depth. */
-#define MAX_MATCHED_PATH 8192
-
 int selection_resolve(struct oci_arena *arena, const char *workspace, struct selection *selection,
                       struct error *err)
 {
@@ -48,11 +45,12 @@ static int parse_excludes(struct oci_arena *arena, const struct oci_strings *tex
 	return globs_parse(arena, &rooted, globs, err) < 0 ? fail_context(err, "--exclude") : 0;
 }
 
+/* A path that is too long to list shares the fate of its directory. */
 static bool is_excluded(const struct globs *globs, const struct node *node)
 {
 	autoarena struct oci_arena scratch = { 0 };
 
-	return globs->len && node->path_length <= MAX_MATCHED_PATH &&
+	return globs->len && node->path_length <= MAX_LISTED_PATH &&
 	       globs_match(globs, node_path(&scratch, node)) == GLOB_MATCHES;
 }
 

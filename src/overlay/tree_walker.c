@@ -24,6 +24,13 @@ int open_entry(int dir_fd, const char *name, int flags)
 	return (int)syscall(SYS_openat2, dir_fd, name, &how, sizeof(how));
 }
 
+int open_directory(int dir_fd, const char *name, struct error *err)
+{
+	int fd = open_entry(dir_fd, name, O_RDONLY | O_DIRECTORY);
+
+	return fd < 0 ? fail_errno(err, "open the directory %s", name) : fd;
+}
+
 int make_directory(int dir_fd, const char *name, struct error *err)
 {
 	int fd = mkdirat(dir_fd, name, 0700) < 0 ? -1 : open_entry(dir_fd, name, O_RDONLY | O_DIRECTORY);

@@ -39,7 +39,8 @@ int walker_open(struct tree_walker *walker, const struct node *node, struct erro
 bool walker_same(struct tree_walker *walker, const struct node *node, struct tree_walker *other_walker,
                  const struct node *other);
 
-/* Makes a directory of mode 0700 and opens it. */
+/* Both open it for reading, by open_entry. A new one has mode 0700. */
+int open_directory(int dir_fd, const char *name, struct error *err);
 int make_directory(int dir_fd, const char *name, struct error *err);
 
 /* Whether a directory has an entry of this name. */

@@ -226,3 +226,18 @@ int covers_apply(int root_fd, const struct oci_mounts *mounts, const struct surv
 			return -1;
 	return 0;
 }
+
+int covers_unpin(int root_fd, struct error *err)
+{
+	autoclose int pins_fd = inroot_open_literal(root_fd, COVERS_PINS, O_PATH | O_DIRECTORY, err);
+
+	if (pins_fd < 0)
+		return -1;
+
+	autoclosedir DIR *dir = fchdir(pins_fd) < 0 ? NULL : dir_open(pins_fd, ".");
+	const struct dirent *entry;
+	while (dir && (entry = dir_next(dir)))
+		while (umount2(entry->d_name, MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
+			continue;
+	return errno ? fail_errno(err, "list " COVERS_PINS) : 0;
+}

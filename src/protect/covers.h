@@ -21,3 +21,6 @@
  */
 int covers_apply(int root_fd, const struct oci_mounts *mounts, const struct survey *survey, bool at_start,
                  struct error *err);
+
+/* Unmounts the pins, which would keep a replaced workspace mounted. The caller is as above. */
+int covers_unpin(int root_fd, struct error *err);

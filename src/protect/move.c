@@ -14,7 +14,7 @@
 #include "base/list.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "overlay/apply.h"
+#include "overlay/layer_copy.h"
 #include "overlay/tree_walker.h"
 
 #define LOG_FILE "log-1"
@@ -28,7 +28,7 @@ struct move {
 	const char *neutral; /* the one that it has meanwhile */
 };
 
-/* apply_copy_layer copies a directory's content, so the path gets a directory to itself, of the neutral name.
+/* layer_copy_paths copies a directory's content, so the path gets a directory to itself, of the neutral name.
  */
 static int copy_and_remove(struct move *move, int to_fd, struct error *err)
 {
@@ -46,7 +46,7 @@ static int copy_and_remove(struct move *move, int to_fd, struct error *err)
 	move->neutral = wrapper;
 
 	autoclose int stage_fd = make_directory(to_fd, wrapper, err);
-	int result = stage_fd < 0 ? -1 : apply_copy_layer(from_fd, stage_fd, to_fd, err);
+	int result = stage_fd < 0 ? -1 : layer_copy_paths(from_fd, NULL, stage_fd, to_fd, err);
 	if (inventory_remove(to_fd, wrapper, result < 0 ? &later : err) < 0 || result < 0)
 		return -1;
 	return syncfs(to_fd) < 0 ? fail_errno(err, "write to the store")
@@ -118,7 +118,7 @@ int move_copy_from_layer(int upper_fd, const struct oci_strings *paths, const ch
 	autoclose int to_fd = file_make_dirs(place, 0700, err);
 	autoclose int stage_fd = to_fd < 0 ? -1 : file_make_dirs(stage, 0700, err);
 
-	if (stage_fd < 0 || apply_copy_paths(upper_fd, paths, stage_fd, to_fd, err) < 0)
+	if (stage_fd < 0 || layer_copy_paths(upper_fd, paths, stage_fd, to_fd, err) < 0)
 		return -1;
 	return rmdir(stage) < 0 || syncfs(to_fd) < 0 ? fail_errno(err, "write to %s", place) : 0;
 }

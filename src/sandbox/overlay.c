@@ -1,8 +1,10 @@
-/* --cow and --disk, from flags to a request. */
+/* --cow, --disk and --from, from flags to a request. */
 #include <limits.h>
 #include <stdlib.h>
 
 #include "attach/cow.h"
+#include "attach/cow_copy.h"
+#include "base/file.h"
 #include "base/list.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -82,6 +84,30 @@ int builder_add_overlay(struct spec_builder *builder, struct error *err)
 		.record = { CHANGESET_VERSION, builder->workspace, status.st_ino,
 		            has_uploads(builder) ? "uploads" : NULL, privileged, options->disk,
 		            .apply_at_exit = !options->cow, .protection = builder->attach->protection },
+		.from = options->from,
 	};
+	return 0;
+}
+
+int sandbox_follow_parent(const struct runtime *runtime, struct sandbox_options *options, struct error *err)
+{
+	const char *named = options->project ? options->project : options->workspace;
+	struct stat status;
+
+	if (!options->from)
+		return 0;
+
+	const struct changeset_record *parent = cow_fork_find(runtime, options->from, err);
+	if (!parent)
+		return fail_context(err, "--from");
+	if (named && (stat(named, &status) < 0 || !file_lies_in(parent->workspace, &status) ||
+	              status.st_ino != parent->workspace_inode))
+		return fail(err, "a fork has its parent's workspace, %s; drop %s", parent->workspace,
+		            options->project ? "--project" : "--workspace");
+	if (!named && parent->protection && parent->protection->project)
+		options->project = parent->workspace;
+	else if (!named)
+		options->workspace = parent->workspace;
+	options->cow = true;
 	return 0;
 }

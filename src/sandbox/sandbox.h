@@ -29,6 +29,7 @@ struct sandbox_options {
 
 	bool cow;
 	uint64_t disk;
+	const char *from; /* ID[:NAME] */
 
 	uint64_t memory, pids, millicpus, max_file_size, tmp_size;
 	struct command_limits limits;
@@ -50,6 +51,9 @@ int sandbox_check_idmapping(const struct runtime *runtime, struct error *err);
 
 /* The shorter of --timeout and the profile's; 0 for none. */
 uint64_t sandbox_timeout_ms(const struct sandbox_options *options, const struct profile *profile);
+
+/* Fills in what --from implies: --cow, and the parent's workspace. */
+int sandbox_follow_parent(const struct runtime *runtime, struct sandbox_options *options, struct error *err);
 
 /* Makes a validated and tightened spec. It reads the host, and changes nothing. */
 int sandbox_build_spec(const struct runtime *runtime, const struct sandbox_options *options, const char *id,

@@ -1,0 +1,183 @@
+#include "attach/cow_copy.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "attach/cow.h"
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "ns/idmap.h"
+#include "overlay/layer.h"
+#include "overlay/receipts.h"
+#include "overlay/revision.h"
+
+/* Signals wait meanwhile, so that Ctrl-C does not leave the sandbox paused. */
+static int while_frozen(const struct container *container, int (*run)(void *context, struct error *err),
+                        void *context, struct error *err)
+{
+	struct error problem;
+	sigset_t mask;
+
+	if (!cow_is_running(container) || container->status == STATUS_PAUSED)
+		return run(context, err);
+	process_defer_signals(&mask);
+
+	bool frozen = cgroup_freeze(container->record->cgroup, true, &problem) == 0;
+	if (!frozen)
+		log_warning("%s was not frozen, so a file that it is writing may be copied in part: %s",
+		            container->id, problem.message);
+
+	int result = run(context, err);
+	if (result < 0 && !frozen)
+		error_append(err, "if a command was writing, try again once it has ended");
+	if (frozen && cgroup_freeze(container->record->cgroup, false, result < 0 ? &problem : err) < 0)
+		result = -1;
+	process_restore_signals(&mask);
+	return result;
+}
+
+struct snapshot_job {
+	const struct changeset *changeset;
+	int upper_fd;
+	uint64_t room;
+	struct snapshot *snapshot;
+};
+
+static int copy_snapshot(void *context, struct error *err)
+{
+	const struct snapshot_job *job = context;
+
+	return snapshot_copy(job->changeset, job->upper_fd, job->room, job->snapshot, err);
+}
+
+int cow_snapshot(const struct container *container, const struct changeset *changeset, const char *name,
+                 struct snapshot *snapshot, struct error *err)
+{
+	struct snapshot_job job = { changeset, .snapshot = snapshot };
+
+	if (cow_check_settled(changeset, err) < 0 || idmap_gain_own_files(err) < 0 ||
+	    snapshot_plan(changeset, name, snapshot, &job.room, err) < 0)
+		return -1;
+
+	autoclose int upper_fd = job.upper_fd = layer_open_upper(changeset, !cow_is_running(container), err);
+	if (upper_fd >= 0 && while_frozen(container, copy_snapshot, &job, err) == 0 &&
+	    flush_so_far(changeset, upper_fd, err) == 0 && snapshot_publish(changeset, snapshot, err) == 0)
+		return 0;
+	revision_clear(changeset);
+	return -1;
+}
+
+struct parent {
+	struct container container;
+	struct changeset changeset;
+	const char *snapshot; /* or NULL */
+};
+
+static void parent_close(struct parent *parent)
+{
+	changeset_close(&parent->changeset);
+	container_close(&parent->container);
+}
+
+#define autoparent __attribute__((cleanup(parent_close)))
+
+static int parent_open(const struct runtime *runtime, const char *from, struct parent *parent,
+                       struct error *err)
+{
+	const char *colon = strchrnul(from, ':');
+
+	parent->snapshot = *colon ? colon + 1 : NULL;
+	if (cow_open(runtime, mem_strndup(runtime->arena, from, (size_t)(colon - from)), &parent->container,
+	             &parent->changeset, err) < 0)
+		return -1;
+	return cow_check_settled(&parent->changeset, err);
+}
+
+const struct changeset_record *cow_fork_find(const struct runtime *runtime, const char *from,
+                                             struct error *err)
+{
+	autoparent struct parent parent = { CONTAINER_CLOSED, CHANGESET_CLOSED, NULL };
+
+	if (parent_open(runtime, from, &parent, err) < 0 ||
+	    (parent.snapshot && snapshot_check_exists(&parent.changeset, parent.snapshot, err) < 0))
+		return NULL;
+	return parent.changeset.record;
+}
+
+struct fork_job {
+	const struct parent *parent;
+	const struct oci_mount *mount;
+	const struct changeset *fork;
+};
+
+/* Through its idmapped lower layer, a sandbox of root's has an owner of its own for the workspace's files. */
+static int source_for_fork(const struct fork_job *job, int upper_fd, struct layer_source *source,
+                           struct error *err)
+{
+	if (layer_source_of(changeset_marks(job->fork->record), upper_fd, source, err) < 0)
+		return -1;
+	if (job->mount->uid_mappings.len) {
+		source->uid = job->mount->uid_mappings.items[0].host_id;
+		source->gid = job->mount->gid_mappings.items[0].host_id;
+	}
+	return 0;
+}
+
+static int copy_layer_for_fork(void *context, struct error *err)
+{
+	const struct fork_job *job = context;
+	const struct parent *parent = job->parent;
+	autochangeset struct changeset snapshot = CHANGESET_CLOSED;
+	const struct changeset *from = parent->snapshot ? &snapshot : &parent->changeset;
+	autoclose int upper_fd = parent->snapshot
+	                                 ? snapshot_open(&parent->changeset, parent->snapshot, &snapshot, err)
+	                                 : layer_open_upper(from, !cow_is_running(&parent->container), err);
+	autoflat struct flat_changes flat = FLAT_CLOSED;
+	struct layer_source source;
+
+	if (upper_fd < 0 || source_for_fork(job, upper_fd, &source, err) < 0 ||
+	    flat_read(from, upper_fd, &flat, err) < 0 ||
+	    revision_add_rebased(job->fork, from, &flat, NULL, source, err) < 0)
+		return -1;
+	return flush_so_far(from, upper_fd, err);
+}
+
+static int run_copy(void *context, struct error *err)
+{
+	return cow_run_job(copy_layer_for_fork, context, err);
+}
+
+static int note_inherited(void *context, struct error *err)
+{
+	const struct changeset *fork = ((const struct fork_job *)context)->fork;
+	autoclose int upper_fd = open_directory(fork->fd, CHANGESET_LAYER "/upper", err);
+	autoclose int layer_fd = upper_fd < 0 ? -1 : make_directory(fork->fd, CHANGESET_INHERITED, err);
+
+	if (layer_fd < 0 || layer_copy_whole(changeset_marks(fork->record), upper_fd, layer_fd, err) < 0)
+		return -1;
+	return syncfs(layer_fd) < 0 ? fail_errno(err, "write %s", fork->path) : 0;
+}
+
+int cow_fork(const struct runtime *runtime, const char *from, const struct oci_mount *mount,
+             const struct changeset *fork, struct error *err)
+{
+	autoparent struct parent parent = { CONTAINER_CLOSED, CHANGESET_CLOSED, NULL };
+	struct fork_job job = { &parent, mount, fork };
+
+	if (parent_open(runtime, from, &parent, err) < 0)
+		return -1;
+
+	const struct changeset_record *record = parent.changeset.record;
+	if (!text_equal(record->workspace, fork->record->workspace) ||
+	    record->privileged != fork->record->privileged)
+		return fail(
+			err,
+			"%s has the workspace %s, or is another user's; fork it as that user, with no other workspace",
+			parent.container.id, record->workspace);
+	if ((parent.snapshot ? run_copy(&job, err) : while_frozen(&parent.container, run_copy, &job, err)) <
+	            0 ||
+	    receipts_share(&parent.changeset, fork, err) < 0)
+		return -1;
+	return cow_run_job(note_inherited, &job, err);
+}

@@ -1,0 +1,11 @@
+/*
+ * Gives a running sandbox a new overlay, after a revision (overlay/revision.h). All else stays: its first
+ * process, its other mounts, its network and its helpers. Only the layer holder is a new one.
+ */
+#pragma once
+
+#include "container/container.h"
+#include "overlay/changeset.h"
+
+/* No command may be running. It does nothing unless there has been a revision, and can be called again. */
+int cow_remount(struct container *container, const struct changeset *changeset, struct error *err);
