@@ -7,6 +7,7 @@
 
 #include "base/fd.h"
 #include "base/mem.h"
+#include "base/path.h"
 
 /*
  * This mode marks the directory as runa's. mkdir sets it atomically, and nobody else has a use for mode 1700.
@@ -17,11 +18,6 @@
 bool uploads_is_ours(const struct stat *status)
 {
 	return S_ISDIR(status->st_mode) && (status->st_mode & (S_ISVTX | ACCESSPERMS)) == MARK;
-}
-
-static const char *directory_of(struct oci_arena *arena, const char *hold)
-{
-	return mem_strndup(arena, hold, (size_t)(strrchr(hold, '/') - hold));
 }
 
 static int try_hold(const char *directory, const char *name)
@@ -44,7 +40,7 @@ static int take_hold(struct container *container, struct error *err)
 
 	if (!hold)
 		return 0;
-	const char *directory = directory_of(container->runtime->arena, hold);
+	const char *directory = path_parent(container->runtime->arena, hold);
 
 	/* ENOENT: its last user removed it just now. */
 	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -63,7 +59,7 @@ static int release(struct container *container, struct error *err)
 
 	if (!hold)
 		return 0;
-	const char *directory = directory_of(container->runtime->arena, hold);
+	const char *directory = path_parent(container->runtime->arena, hold);
 	autoclose int fd = open(directory, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "config/validate.h"
 #include "container/attachment.h"
+#include "container/inside.h"
 #include "container/spec.h"
 #include "creds/process_attrs.h"
 #include "net/links.h"
@@ -120,15 +121,8 @@ static int open_namespaces(struct exec_state *state, struct error *err)
 {
 	const struct container *container = state->container;
 	const struct profile *profile = container->record->profile;
-	int opened = ns_set_from_process(container->record->pid, &container->config->linux_->namespaces,
-	                                 &state->namespaces, err);
 
-	/*
-	 * If the pidfd does not yet report an exit, the pid was not reused while its namespaces were opened.
-	 */
-	if (fd_wait(container->pidfd, POLLIN, 0) != 0)
-		return fail(err, "cannot exec in a stopped container");
-	if (opened < 0)
+	if (container_open_namespaces(container, &state->namespaces, err) < 0)
 		return -1;
 	/*
 	 * Before start, the first process is in the decoy network namespace (see init.c), which an exec must

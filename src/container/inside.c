@@ -12,7 +12,6 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "creds/user.h"
-#include "ns/namespaces.h"
 
 #define EXIT_TIMEOUT_MS 10000
 #define RETRY_US 500
@@ -24,14 +23,20 @@ static int check_alive(const struct container *container, struct error *err)
 	                                                 : 0;
 }
 
+int container_open_namespaces(const struct container *container, struct ns_set *set, struct error *err)
+{
+	int opened =
+		ns_set_from_process(container->record->pid, &container->config->linux_->namespaces, set, err);
+
+	return check_alive(container, err) < 0 ? -1 : opened;
+}
+
 int container_enter_mounts(const struct container *container, struct error *err)
 {
 	const struct profile *profile = container->record->profile;
 	__attribute__((cleanup(ns_set_close))) struct ns_set set = NS_SET_EMPTY;
-	int opened = ns_set_from_process(container->record->pid, &container->config->linux_->namespaces, &set,
-	                                 err);
 
-	if (check_alive(container, err) < 0 || opened < 0 ||
+	if (container_open_namespaces(container, &set, err) < 0 ||
 	    ns_set_join(&set, CLONE_NEWUSER | CLONE_NEWNS, err) < 0 ||
 	    user_set_ids(profile->uid, profile->gid, err) < 0)
 		return -1;

@@ -2,10 +2,14 @@
 #pragma once
 
 #include "container/container.h"
+#include "ns/namespaces.h"
+
+/* Those of its first process. The config must be loaded. Close the set after a failure too. */
+int container_open_namespaces(const struct container *container, struct ns_set *set, struct error *err);
 
 /*
  * For a throwaway child: joins the container's user and mount namespaces, as its profile's user with all
- * capabilities, and returns its root. The config must be loaded.
+ * capabilities, and returns its root.
  */
 int container_enter_mounts(const struct container *container, struct error *err);
 

@@ -94,7 +94,7 @@ static int open_locked(struct changeset *changeset, struct error *err)
 
 static const char *home_of(const struct changeset *changeset)
 {
-	return path_clean(changeset->arena, path_from(changeset->arena, changeset->path, ".."));
+	return path_parent(changeset->arena, changeset->path);
 }
 
 int changeset_create(struct oci_arena *arena, const char *path, struct changeset_record *record,

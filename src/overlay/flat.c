@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/list.h"
+#include "base/text.h"
 #include "overlay/inherited.h"
 
 static bool is_carried_over(const struct node *node)
@@ -44,7 +45,7 @@ static bool is_in_place(const struct node *node)
 /* The workspace's directory whose files the sandbox sees at another path, since it was renamed; or NULL. */
 static const struct node *renamed_source(const struct node *node)
 {
-	if (!node_is_directory(node) || is_in_place(node))
+	if (!node->origin || !node_is_directory(node) || is_in_place(node))
 		return NULL;
 	if (node->from_host)
 		return node->origin;
@@ -81,15 +82,35 @@ static void add_children(const struct flat_changes *flat, struct node *node)
 	}
 }
 
-static void flatten(struct flat_changes *flat, const struct node *top)
+/*
+ * A command can rename a directory that holds files which it cannot read. A copy of one would belong to the
+ * workspace's owner, and so to the command.
+ */
+static bool is_private_to_another(const struct flat_changes *flat, const struct node *node)
+{
+	mode_t needed = node_is_directory(node) ? S_IROTH | S_IXOTH : S_IROTH;
+
+	return node->from_host && node->facts.uid != flat->now.items[0]->facts.uid &&
+	       (node->facts.mode & needed) != needed;
+}
+
+static int flatten(struct flat_changes *flat, const struct node *top, struct error *err)
 {
 	struct node *node = node_new(flat->arena, (struct node){ ".", .facts = top->facts, .origin = top,
 	                                                         .covered = flat->baseline.items[0],
 	                                                         .now = flat->now.items[0] });
 
 	inventory_locate(&flat->baseline, &flat->now);
-	for (; node; node = inventory_grow(flat->arena, &flat->tree, node))
+	for (; node; node = inventory_grow(flat->arena, &flat->tree, node)) {
+		if (is_private_to_another(flat, node))
+			return fail(
+				err,
+				"%.200s is private to another user, in a directory that the sandbox has renamed; only a "
+				"commit of everything can move it, so do that or undo the rename",
+				text_printable(flat->arena, node_path(flat->arena, node->origin)));
 		add_children(flat, node);
+	}
+	return 0;
 }
 
 int flat_read(const struct changeset *changeset, int upper_fd, struct flat_changes *flat, struct error *err)
@@ -114,8 +135,7 @@ int flat_read(const struct changeset *changeset, int upper_fd, struct flat_chang
 	    changes_decide(&plan, err) < 0)
 		return fail_context(err, "read the changes in %s", changeset->path);
 	flat->baseline = plan.baseline;
-	flatten(flat, plan.upper.items[0]);
-	return 0;
+	return flatten(flat, plan.upper.items[0], err);
 }
 
 void flat_close(struct flat_changes *flat)

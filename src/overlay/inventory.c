@@ -160,6 +160,7 @@ static int examine(const struct scan *scan, int dir_fd, const char *name, struct
 		.ctime_ns = s.stx_ctime.tv_nsec,
 		.mode = s.stx_mode,
 		.links = s.stx_nlink,
+		.uid = s.stx_uid,
 	};
 	if (*name && s.stx_attributes & STATX_ATTR_MOUNT_ROOT)
 		facts->flags |= NODE_MOUNT;

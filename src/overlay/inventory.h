@@ -20,7 +20,8 @@ enum node_flag {
 struct node_facts {
 	uint64_t inode, size, blocks;
 	int64_t mtime, ctime;
-	uint32_t mtime_ns, ctime_ns, mode, links, flags, unused;
+	uint32_t mtime_ns, ctime_ns, mode, links, flags;
+	uint32_t uid; /* 0 in a baseline of the first release */
 };
 
 /* What a commit does with a node. changes.h decides it. */
@@ -112,7 +113,7 @@ static inline bool node_is_directory(const struct node *node)
 
 static inline bool node_is_whiteout(const struct node *node)
 {
-	return node->facts.flags & NODE_WHITEOUT;
+	return node && node->facts.flags & NODE_WHITEOUT;
 }
 
 /* Whether two listings show one file that nobody has written in between. The ctime is compared if asked. */

@@ -5,7 +5,7 @@
 
 /* With no paths, everything is named. */
 struct selection {
-	struct oci_strings paths; /* relative to the workspace, or absolute and inside it */
+	struct oci_strings paths;    /* relative to the workspace, or absolute and inside it */
 	struct oci_strings excludes; /* globs; one without a slash matches a name at any depth */
 };
 
