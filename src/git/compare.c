@@ -13,7 +13,6 @@
 #include "base/text.h"
 #include "git/run.h"
 
-#define FULL_BYTES ((size_t)4 << 20)
 #define FULL_PAIRS 2048
 #define MAX_HEADERS 1024 /* what git says of one pair beside its content */
 
@@ -71,7 +70,7 @@ int git_comparison_add(struct git_comparison *comparison, struct git_blob old, s
 
 bool git_comparison_is_full(const struct git_comparison *comparison)
 {
-	return comparison->bytes >= FULL_BYTES || comparison->pending.len >= FULL_PAIRS;
+	return comparison->bytes >= GIT_COMPARISON_BYTES || comparison->pending.len >= FULL_PAIRS;
 }
 
 void git_comparison_close(struct git_comparison *comparison)
@@ -167,10 +166,11 @@ int git_comparison_run(struct git_comparison *comparison, struct error *err)
 	};
 	int status = git_run(&scratch, &call, &result, err);
 	if (status < 0)
-		return -1;
+		return fail_context(err, "compare files");
 	if (status != GIT_DIFFERS || result.truncated)
 		return fail(err, "git diff ended with status %d%s", status,
-		            result.truncated ? ", and its answer was cut short" : "");
+		            result.truncated ? ", and its answer was cut short"
+		                             : ", as it does when memory runs out");
 	if (git_comparison_parse(comparison, result.output, result.length, err) < 0)
 		return -1;
 	git_comparison_close(comparison);

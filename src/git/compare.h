@@ -10,6 +10,9 @@
 #include "base/mem.h"
 #include "ocispec/types.h"
 
+/* With this much content, a comparison is full. */
+#define GIT_COMPARISON_BYTES ((size_t)4 << 20)
+
 struct git_blob {
 	const char *bytes; /* NULL if this side has no file */
 	size_t length;

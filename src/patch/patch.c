@@ -94,16 +94,6 @@ static int note_unread(const struct builder *builder, const struct node *node, c
 	return miss(builder, node, mem_strdup(builder->flat->arena, why->message));
 }
 
-static int run_comparison(const struct builder *builder, struct error *err)
-{
-	const struct patch *patch = builder->patch;
-
-	if (git_comparison_run(builder->comparison, err) == 0)
-		return 0;
-	return fail_context(err, "compare the files up to %.200s",
-	                    patch->files.items[patch->files.len - 1]->path);
-}
-
 static bool are_equal(struct git_blob a, struct git_blob b)
 {
 	return a.bytes && b.bytes && a.length == b.length && memcmp(a.bytes, b.bytes, a.length) == 0;
@@ -122,11 +112,28 @@ static int append(struct builder *builder, const struct node *old, const struct 
 		                     .old = { old ? patch_mode(old->facts.mode) : 0, before.length },
 		                     .new = { new ? patch_mode(new->facts.mode) : 0, after.length } };
 	LIST_APPEND(arena, builder->patch->files, file); /* NOLINT(bugprone-sizeof-expression) */
-	if (are_equal(before, after))
+	return are_equal(before, after)
+	               ? 0
+	               : git_comparison_add(builder->comparison, before, after, &file->delta, err);
+}
+
+static int append_change(struct builder *builder, const struct node *old, const struct node *new,
+                         const struct git_blob blobs[2], struct error *err)
+{
+	bool both = old && new;
+
+	/* git has no other words for a file that becomes a symlink. */
+	if (both && (old->facts.mode ^ new->facts.mode) & S_IFMT) {
+		if (append(builder, old, NULL, blobs, err) < 0)
+			return -1;
+		old = NULL;
+	} else if (both && are_equal(blobs[0], blobs[1]) &&
+	           patch_mode(old->facts.mode) == patch_mode(new->facts.mode)) {
 		return 0;
-	if (git_comparison_add(builder->comparison, before, after, &file->delta, err) < 0)
+	}
+	if (append(builder, old, new, blobs, err) < 0)
 		return -1;
-	return git_comparison_is_full(builder->comparison) ? run_comparison(builder, err) : 0;
+	return git_comparison_is_full(builder->comparison) ? git_comparison_run(builder->comparison, err) : 0;
 }
 
 static bool is_hidden(const struct builder *builder, const struct node *node)
@@ -161,18 +168,22 @@ static int add_change(struct builder *builder, const struct node *node, const st
 	if (read_sides(builder, &scratch, old, new, blobs, &why) < 0)
 		return note_unread(builder, node, &why);
 	builder->total += blobs[0].length + blobs[1].length + node->path_length;
+
+	/* A large file is compared alone. It may be too much for git, and then only it is missing. */
+	bool alone = blobs[0].length + blobs[1].length >= GIT_COMPARISON_BYTES;
+	size_t count = builder->patch->files.len;
+	if (alone ? git_comparison_run(builder->comparison, err) < 0
+	          : append_change(builder, old, new, blobs, err) < 0)
+		return -1;
+	if (alone && append_change(builder, old, new, blobs, &why) < 0) {
+		git_comparison_close(builder->comparison);
+		builder->patch->files.len = count;
+		return miss(builder, node, mem_strdup(arena, why.message));
+	}
 	builder->marks[node->index].cleared = !new;
 	if (new && !patch_says_mode(old ? old->facts.mode : 0, new->facts.mode))
 		leave_out(builder, node, mem_format(arena, "its mode, %04o", new->facts.mode &APPLIED_MODE));
-	if (!old || !new)
-		return append(builder, old, new, blobs, err);
-	/* git has no other words for a file that becomes a symlink. */
-	if ((old->facts.mode ^ new->facts.mode) & S_IFMT)
-		return append(builder, old, NULL, blobs, err) < 0 ? -1
-		                                                  : append(builder, NULL, new, blobs, err);
-	if (are_equal(blobs[0], blobs[1]) && patch_mode(old->facts.mode) == patch_mode(new->facts.mode))
-		return 0;
-	return append(builder, old, new, blobs, err);
+	return 0;
 }
 
 /* Removes the host's file, if it has one here that is no directory. */
@@ -338,5 +349,5 @@ int patch_make(struct flat_changes *flat, const struct patch_request *request, s
 		if (node->parent)
 			builder.marks[node->parent->index].wanted |= builder.marks[i].wanted;
 	}
-	return walk(&builder, err) < 0 ? -1 : run_comparison(&builder, err);
+	return walk(&builder, err) < 0 ? -1 : git_comparison_run(&comparison, err);
 }

@@ -145,7 +145,7 @@ runa: warning: the host has changed removed since the sandbox started; this is a
 @test "a file over the limit is named, and the rest is printed" {
 	be_caller root
 	truncate -s 33M "$WS/same"
-	held job -c 'truncate -s 1T sparse; touch same; echo new >small; mkdir many; cd many; seq 2100 | xargs touch'
+	held job -c 'truncate -s 100M sparse; touch same; echo new >small; mkdir many; cd many; seq 2100 | xargs touch'
 	run --separate-stderr call diff --patch job
 	assert_failure 1
 	assert_line +new
