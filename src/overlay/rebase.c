@@ -40,25 +40,44 @@ static struct node old_copy(struct node *old, struct node *now)
 		              .now = now };
 }
 
+/* What the host has already removed from a directory that the change removes is left out of the copy. */
+static struct node remains_of(const struct node *change, struct node *old, struct node *now)
+{
+	struct node copy = old_copy(old, now);
+
+	copy.origin = !node_is_directory(change) && is_listed_directory(now) ? change : NULL;
+	return copy;
+}
+
+static void advance_child(struct oci_arena *arena, struct node *node, const struct node *change, bool landed)
+{
+	struct node *old = node_child(node->covered, change->name),
+		    *now = node_child(node->now, change->name);
+	bool taken = landed && !node_is_directory(change) && !node_is_directory(now);
+
+	if (node_is_directory(change) && is_listed_directory(now) &&
+	    (node_is_directory(old) || !node_modes_differ(change, now)))
+		LIST_APPEND(arena, node->children, shared_directory(change, old, now));
+	else if (taken && now)
+		LIST_APPEND(arena, node->children, { now->name, .facts = now->facts, .landed = !old });
+	else if (!taken && old)
+		LIST_APPEND(arena, node->children, remains_of(change, old, now));
+}
+
 static void advance_children(struct oci_arena *arena, struct node *node, const bool *landed)
 {
-	FOR_EACH (old, or_empty(node->covered)->children)
-		if (!node_child(node->origin, old->name))
-			LIST_APPEND(arena, node->children, old_copy(old, node_child(node->now, old->name)));
-	FOR_EACH (change, or_empty(node->origin)->children) {
-		struct node *old = node_child(node->covered, change->name);
-		struct node *now = node_child(node->now, change->name);
+	bool is_removed = node->origin && !node_is_directory(node->origin);
 
-		if (node_is_directory(change) && is_listed_directory(now) &&
-		    (node_is_directory(old) || !node_modes_differ(change, now)))
-			LIST_APPEND(arena, node->children, shared_directory(change, old, now));
-		else if (node_is_directory(change) || !landed[change->index] || node_is_directory(now)) {
-			if (old)
-				LIST_APPEND(arena, node->children, old_copy(old, now));
-		} else if (now)
-			LIST_APPEND(arena, node->children,
-			            { now->name, .facts = now->facts, .landed = !old });
+	FOR_EACH (old, or_empty(node->covered)->children) {
+		struct node *now = node_child(node->now, old->name);
+
+		if (is_removed && now)
+			LIST_APPEND(arena, node->children, remains_of(node->origin, old, now));
+		else if (!is_removed && !node_child(node->origin, old->name))
+			LIST_APPEND(arena, node->children, old_copy(old, now));
 	}
+	FOR_EACH (change, or_empty(is_removed ? NULL : node->origin)->children)
+		advance_child(arena, node, change, landed[change->index]);
 }
 
 static struct node *new_root(struct oci_arena *arena, const struct inventory *baseline,
