@@ -37,7 +37,7 @@ static const char *quote(struct oci_arena *arena, const char *prefix, const char
 	static const char special[] = "\a\b\t\n\v\f\r\"\\", letters[] = "abtnvfr\"\\";
 	char *text = mem_array(arena, 4 * strlen(path) + sizeof("\"a/\""), 1);
 	char *end = stpcpy(stpcpy(text, "\""), prefix);
-	bool plain = true;
+	bool plain = !strstr(path, " /"); /* git apply would take that for the start of the second name */
 
 	for (; *path; path++) {
 		const char *found = strchr(special, *path);
