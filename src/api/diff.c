@@ -4,6 +4,7 @@
 #include "attach/cow_filter.h"
 #include "base/fd.h"
 #include "base/list.h"
+#include "base/log.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "ns/idmap.h"
@@ -25,10 +26,19 @@ struct review {
 
 static int make_list(const struct review *review, struct diff *diff, struct error *err)
 {
+	autoflat struct flat_changes flat = FLAT_CLOSED;
+	const struct flat_changes *fork = NULL;
 	struct changes_plan plan;
+	struct error why;
 
+	if (has_entry(review->changeset->fd, CHANGESET_INHERITED)) {
+		if (flat_read(review->changeset, review->upper_fd, &flat, &why) == 0)
+			fork = &flat;
+		else
+			log_warning("the removal of an inherited file may not be listed: %s", why.message);
+	}
 	if (changeset_plan(review->changeset, review->upper_fd, &plan, err) < 0 ||
-	    listing_make(&plan, &review->selection, review->rules, &diff->changes.items, &diff->summary,
+	    listing_make(&plan, fork, &review->selection, review->rules, &diff->changes.items, &diff->summary,
 	                 err) < 0)
 		return -1;
 	change_list_drop_long_paths(plan.arena, &diff->changes);

@@ -3,7 +3,7 @@
 #include "base/list.h"
 #include "base/text.h"
 
-/* The upper layer or the baseline. The arrays go by index. */
+/* A tree that lines refer to. The arrays go by index. */
 struct side {
 	const struct inventory *nodes;
 	bool *chosen;
@@ -14,11 +14,33 @@ struct side {
 struct listing {
 	const struct changes_plan *plan;
 	struct side upper, baseline;
+	struct side landed; /* a fork's baseline, with the inherited changes that the host has by now */
 };
 
 static struct side *side_of(struct listing *listing, const struct difference *item)
 {
-	return text_equal(item->what, "deleted") ? &listing->baseline : &listing->upper;
+	const struct inventory *old = listing->baseline.nodes;
+	size_t index = item->node->index;
+
+	if (!text_equal(item->what, "deleted"))
+		return &listing->upper;
+	return index < old->len && old->items[index] == item->node ? &listing->baseline : &listing->landed;
+}
+
+/* A fork may remove a file that it inherited, and that the host has by now. The plan has no trace of that. */
+static void add_landed_removals(const struct changes_plan *plan, const struct flat_changes *fork,
+                                struct differences *list)
+{
+	const struct node **at_start = mem_array(plan->arena, fork->tree.len, sizeof(void *));
+
+	at_start[0] = plan->baseline.items[0];
+	for (size_t i = 1; i < fork->tree.len; i++) {
+		const struct node *node = fork->tree.items[i];
+
+		at_start[i] = node_child(at_start[node->parent->index], node->name);
+		if (node_is_whiteout(node) && node->covered && !at_start[i])
+			LIST_APPEND(plan->arena, *list, { "deleted", node->covered, NULL });
+	}
 }
 
 static int open_side(struct oci_arena *arena, const struct selection *selection,
@@ -105,19 +127,23 @@ static void sum_up(struct listing *listing, struct differences *list, struct sum
 	}
 }
 
-int listing_make(const struct changes_plan *plan, const struct selection *selection,
-                 struct summary_rules *rules, struct differences *list, struct summary *summary,
-                 struct error *err)
+int listing_make(const struct changes_plan *plan, const struct flat_changes *fork,
+                 const struct selection *selection, struct summary_rules *rules, struct differences *list,
+                 struct summary *summary, struct error *err)
 {
 	struct listing listing = { .plan = plan };
-	struct side *sides[] = { &listing.upper, &listing.baseline };
+	struct side *sides[] = { &listing.upper, &listing.baseline, &listing.landed };
+	const struct inventory landed = fork ? fork->baseline : inventory_empty(plan->arena);
 	struct differences all = changes_list(plan);
 	struct oci_strings unmatched = { 0 };
 
 	*list = (struct differences){ 0 };
 	if (open_side(plan->arena, selection, &plan->upper, &listing.upper, err) < 0 ||
-	    open_side(plan->arena, selection, &plan->baseline, &listing.baseline, err) < 0)
+	    open_side(plan->arena, selection, &plan->baseline, &listing.baseline, err) < 0 ||
+	    open_side(plan->arena, selection, &landed, &listing.landed, err) < 0)
 		return -1;
+	if (fork)
+		add_landed_removals(plan, fork, &all);
 	FOR_EACH (path, selection->paths)
 		if (!text_equal(*path, ".") && !choose_enclosing(&listing, *path))
 			LIST_APPEND(plan->arena, unmatched, *path);
@@ -129,7 +155,8 @@ int listing_make(const struct changes_plan *plan, const struct selection *select
 		(*side)->groups = rules ? summary_classify(rules, selection, &tree) : NULL;
 	}
 	FOR_EACH (path, unmatched)
-		if (!leads_to_line(&listing.upper, *path) && !leads_to_line(&listing.baseline, *path))
+		if (!leads_to_line(&listing.upper, *path) && !leads_to_line(&listing.baseline, *path) &&
+		    !leads_to_line(&listing.landed, *path))
 			return fail(
 				err,
 				"%s matches no held-back change; give a path that runa diff lists, relative to the workspace",

@@ -53,7 +53,7 @@ every_kind() {
 		for name in " lead" "trail " -dash "q\"uote" "back\\slash" "$(printf "t\tab")" "$(printf "new\nline")" "$(printf "\377\033")" é; do
 			echo new >"$name"; : >"$name.empty"
 		done
-		: >"x b"; mkdir "y b"; : >"y b/y"; ln edited hard'
+		: >"x b"; mkdir "y b"; : >"y b/y"; mkdir "z "; : >"z /empty"; echo new >"z /text"; ln edited hard'
 	assert_applies
 	assert_output ''
 	refute grep -aE '^diff.*(same|touched)' "$MINE/patch"
@@ -206,6 +206,22 @@ some_paths() {
 
 @test "paths limit the list, the JSON and the patch" {
 	as_each_caller some_paths
+}
+
+removed_in_fork() {
+	held parent -c 'echo new >inherited; echo new >kept'
+	sandbox --from parent --name job -c 'rm inherited'
+	call commit parent
+	run call diff job inherited
+	assert_output 'deleted  inherited'
+	assert_applies
+	assert_equal "$(grep ^diff "$MINE/patch")" 'diff --git a/inherited b/inherited'
+	assert_copies_match_commit
+	assert_equal "$(ls "$WS")" kept
+}
+
+@test "a fork's removal of an inherited file shows once the host has that file" {
+	as_each_caller removed_in_fork
 }
 
 # on_terminal ARG...: root's runa, with a terminal for stdout and stderr.
