@@ -132,23 +132,6 @@ int cow_clear_scratch(const struct changeset *changeset, struct error *err)
 	return has_entry(fd, REVISION_SCRATCH) ? cow_run_job(remove_scratch, &fd, err) : 0;
 }
 
-int cow_diff(struct changeset *changeset, struct differences *changes, struct error *err)
-{
-	struct changes_plan plan;
-	struct cow_filter filter;
-
-	*changes = (struct differences){ 0 };
-	if (!changeset->record)
-		return 0;
-
-	autoclose int upper_fd = idmap_gain_own_files(err) < 0 ? -1 : layer_open_upper(changeset, false, err);
-	if (upper_fd < 0 || cow_filter_open(changeset, upper_fd, &filter, err) < 0 ||
-	    changeset_plan(changeset, upper_fd, &plan, err) < 0)
-		return -1;
-	*changes = changes_list(&plan);
-	return 0;
-}
-
 static int stop(struct container *container, struct error *err)
 {
 	return container->dir_fd < 0 ? 0 : container_stop(container, err);

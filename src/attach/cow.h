@@ -43,8 +43,6 @@ int cow_run_job(int (*run)(void *context, struct error *err), void *context, str
 /* Removes REVISION_SCRATCH by such a job. */
 int cow_clear_scratch(const struct changeset *changeset, struct error *err);
 
-int cow_diff(struct changeset *changeset, struct differences *changes, struct error *err);
-
 /* Applies the changes of a sandbox that has stopped, and then removes it. */
 int cow_commit(struct container *container, struct changeset *changeset, bool force,
                struct differences *conflicts, struct error *err);
