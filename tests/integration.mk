@@ -25,9 +25,13 @@ test-busy: $(RUNA) build/probe
 	RUNA_TEST_JOBS=$$(nproc) RUNA_TEST_FAULT_STRIDE=7 tests/integration/beside-load $(or $(LOOPS),$$(nproc)) $(or $(ROUNDS),1) \
 		$(MAKE) -s test-integration
 
+# make test-kills [FILTER=REGEX] kills snapshot, rollback and partial commits at every step, and not at a few.
+test-kills: $(RUNA) build/probe
+	RUNA_TEST_KILLS=all RUNA_TEST_FILE_TIMEOUT=14400 $(MAKE) -s test-integration TESTS=workspace-interrupted
+
 # make test-runners tests tests/run and tests/guest/run. The image is built first, since a test has no network.
 test-runners: $(RUNA) build/probe
 	tests/guest/build-image >/dev/null
 	RUNA=$(abspath $(RUNA)) tests/integration/run tests/integration/runners/*.bats
 
-.PHONY: test-integration test-busy test-runners
+.PHONY: test-integration test-busy test-kills test-runners
