@@ -299,6 +299,17 @@ static int conclude_without_changeset(struct container *container, struct error 
 	return container_destroy(container, err) < 0 ? -1 : fail_without_changeset(container, err);
 }
 
+/* Whoever has begun to apply a part does not want the rest applied with it. */
+static bool is_due(const struct changeset *changeset)
+{
+	autochangeset struct changeset part = CHANGESET_CLOSED;
+	struct error ignored;
+
+	return changeset->record && changeset->record->apply_at_exit &&
+	       !(part_open(changeset, &part, &ignored) > 0 && part.record->phase != PHASE_STAGE &&
+	         part_is_partial(&part));
+}
+
 int cow_delete(struct container *container, bool force, struct error *err)
 {
 	autochangeset struct changeset changeset = CHANGESET_CLOSED;
@@ -311,7 +322,7 @@ int cow_delete(struct container *container, bool force, struct error *err)
 			return -1;
 		log_warning("the changes are discarded: %s", err->message);
 	}
-	if (changeset.record && changeset.record->apply_at_exit)
+	if (is_due(&changeset))
 		return apply_when_due(container, &changeset, err);
 	return discard(container, &changeset, force, err);
 }

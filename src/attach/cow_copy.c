@@ -4,13 +4,16 @@
 #include <unistd.h>
 
 #include "attach/cow.h"
+#include "attach/cow_filter.h"
 #include "base/fd.h"
+#include "base/list.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "ns/idmap.h"
 #include "overlay/layer.h"
 #include "overlay/receipts.h"
 #include "overlay/revision.h"
+#include "protect/sweep.h"
 
 /* Signals wait meanwhile, so that Ctrl-C does not leave the sandbox paused. */
 static int while_frozen(const struct container *container, int (*run)(void *context, struct error *err),
@@ -106,7 +109,7 @@ const struct changeset_record *cow_fork_find(const struct runtime *runtime, cons
 }
 
 struct fork_job {
-	const struct parent *parent;
+	struct parent *parent;
 	const struct oci_mount *mount;
 	const struct changeset *fork;
 };
@@ -124,12 +127,44 @@ static int source_for_fork(const struct fork_job *job, int upper_fd, struct laye
 	return 0;
 }
 
+static bool holds_all(const struct oci_strings *list, const struct oci_strings *wanted)
+{
+	FOR_EACH (text, *wanted)
+		if (!oci_strings_contain(list, *text))
+			return false;
+	return true;
+}
+
+static bool protects_as_much(const struct protection *fork, const struct protection *parent)
+{
+	return !parent ||
+	       (fork && fork->project >= parent->project && holds_all(&fork->protect, &parent->protect) &&
+	        holds_all(&fork->hide, &parent->hide) && holds_all(&parent->unprotect, &fork->unprotect));
+}
+
+/* What the parent's commit would leave out must not reach the host through a fork with fewer flags. */
+static int leave_out_protected(struct changeset *from, int upper_fd, const struct changeset *fork,
+                               struct error *err)
+{
+	struct cow_filter filter;
+
+	if (protects_as_much(fork->record->protection, from->record->protection))
+		return 0;
+	if (cow_filter_open(from, upper_fd, &filter, err) < 0)
+		return -1;
+	if (from->left_out.protected.len)
+		log_warning(
+			"the parent's protected paths were not copied: %s; give the fork the same flags to keep them",
+			sweep_name_paths(from->arena, &from->left_out.protected));
+	return 0;
+}
+
 static int copy_layer_for_fork(void *context, struct error *err)
 {
 	const struct fork_job *job = context;
-	const struct parent *parent = job->parent;
+	struct parent *parent = job->parent;
 	autochangeset struct changeset snapshot = CHANGESET_CLOSED;
-	const struct changeset *from = parent->snapshot ? &snapshot : &parent->changeset;
+	struct changeset *from = parent->snapshot ? &snapshot : &parent->changeset;
 	autoclose int upper_fd = parent->snapshot
 	                                 ? snapshot_open(&parent->changeset, parent->snapshot, &snapshot, err)
 	                                 : layer_open_upper(from, !cow_is_running(&parent->container), err);
@@ -137,8 +172,9 @@ static int copy_layer_for_fork(void *context, struct error *err)
 	struct layer_source source;
 
 	if (upper_fd < 0 || source_for_fork(job, upper_fd, &source, err) < 0 ||
+	    leave_out_protected(from, upper_fd, job->fork, err) < 0 ||
 	    flat_read(from, upper_fd, &flat, err) < 0 ||
-	    revision_add_rebased(job->fork, from, &flat, NULL, source, err) < 0)
+	    revision_add_rebased(job->fork, from, &flat, NULL, &source, err) < 0)
 		return -1;
 	return flush_so_far(from, upper_fd, err);
 }

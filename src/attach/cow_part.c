@@ -2,8 +2,20 @@
 
 #include "attach/cow_filter.h"
 #include "base/fd.h"
+#include "base/log.h"
 #include "overlay/layer.h"
 #include "overlay/revision.h"
+#include "overlay/snapshots.h"
+
+/* With --disk alone, delete would go on to apply what was not chosen. */
+static int hold_rest(const struct changeset *changeset, const struct changeset *part, struct error *err)
+{
+	if (!changeset->record->apply_at_exit || !part_is_partial(part))
+		return 0;
+	log_warning(
+		"from now on the changes are held back as by --cow: commit applies them, and delete discards them");
+	return changeset_hold(changeset, err);
+}
 
 static int apply(const struct changeset *changeset, bool force, bool stays, struct differences *conflicts,
                  struct error *err)
@@ -18,7 +30,9 @@ static int apply(const struct changeset *changeset, bool force, bool stays, stru
 	if (upper_fd < 0 || cow_filter_open(&part, upper_fd, &filter, err) < 0 ||
 	    cow_filter_commit(&filter, force, conflicts, err) < 0)
 		return -1;
-	return stays ? part_conclude(changeset, &part, err) : part_note_applied(changeset, &part, err);
+	if (!stays)
+		return part_note_applied(changeset, &part, err);
+	return hold_rest(changeset, &part, err) < 0 ? -1 : part_conclude(changeset, &part, err);
 }
 
 /* 1 if there is an interrupted part that was made for this very selection. */
@@ -36,10 +50,9 @@ static int create(const struct changeset *changeset, const struct part_request *
 	autoclose int upper_fd = layer_open_upper(changeset, !request->running, err);
 
 	if (upper_fd < 0 || flush_so_far(changeset, upper_fd, err) < 0 ||
-	    part_create(changeset, upper_fd, &request->selection, err) < 0)
+	    (request->stays && snapshots_spell_out(changeset, err) < 0))
 		return -1;
-	/* With --disk alone, delete would otherwise apply what was not chosen. */
-	return selection_is_all(&request->selection) ? 0 : changeset_hold(changeset, err);
+	return part_create(changeset, upper_fd, &request->selection, err);
 }
 
 static int commit(const struct changeset *changeset, const struct part_request *request,

@@ -63,17 +63,27 @@ static int open_lower(const struct changeset *changeset, const void *context, st
 	return userns_fd < 0 ? -1 : fd_take(&tree);
 }
 
+static int open_submount(int root_fd, const char *destination, struct spot *spot, struct error *err)
+{
+	autoclose int fd = inroot_open_literal(root_fd, destination, O_PATH, err);
+
+	if (fd >= 0 && spot_of(fd, spot, err) == 0 && spot->mount_root)
+		return fd_take(&fd);
+	return fail(
+		err,
+		"%s is no longer mounted there; if a command has moved a directory above it, move that back",
+		destination);
+}
+
 static int take_submount(const struct remount *remount, int root_fd, const char *destination,
                          struct submount *submount, struct error *err)
 {
 	const char *relative = path_beneath(destination, remount->mount->destination);
-	autoclose int old_fd = inroot_open_literal(root_fd, destination, O_PATH, err);
 	struct spot spot;
+	autoclose int old_fd = open_submount(root_fd, destination, &spot, err);
 
-	if (old_fd < 0 || spot_of(old_fd, &spot, err) < 0)
+	if (old_fd < 0)
 		return -1;
-	if (!spot.mount_root)
-		return fail(err, "it is no longer mounted there");
 
 	autoclose int made_fd =
 		inroot_ensure(remount->overlay_fd, relative, S_ISDIR(spot.mode) ? S_IFDIR : S_IFREG, err);
@@ -194,5 +204,39 @@ int cow_remount(struct container *container, const struct changeset *changeset, 
 	}
 	if (unlinkat(changeset->fd, CHANGESET_REVISED, 0) < 0 || fsync(changeset->fd) < 0)
 		return fail_errno(err, "write %s", changeset->path);
+	return 0;
+}
+
+static int find_submounts(void *context, struct error *err)
+{
+	const struct remount *remount = context;
+	autoclose int root_fd = container_enter_mounts(remount->container, err);
+	struct spot spot;
+
+	if (root_fd < 0)
+		return -1;
+	FOR_EACH (mount, remount->container->config->mounts) {
+		autoclose int fd = -1;
+
+		if (is_submount(remount, mount) &&
+		    (fd = open_submount(root_fd, mount->destination, &spot, err)) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int cow_check_remount(struct container *container, const struct changeset *changeset, struct error *err)
+{
+	struct remount remount = { .container = container };
+
+	if (container_load_config(container, err) < 0 ||
+	    !(remount.mount = find_workspace(container, changeset->record, err)))
+		return -1;
+	FOR_EACH (mount, container->config->mounts)
+		if (is_submount(&remount, mount))
+			return helper_call(
+				&(struct helper_job){ "the process that looks for the workspace's mounts",
+			                              find_submounts, .context = &remount },
+				err);
 	return 0;
 }

@@ -9,3 +9,6 @@
 
 /* No command may be running. It does nothing unless there has been a revision, and can be called again. */
 int cow_remount(struct container *container, const struct changeset *changeset, struct error *err);
+
+/* Before a revision: fails if a mount inside the workspace could not be carried over. */
+int cow_check_remount(struct container *container, const struct changeset *changeset, struct error *err);

@@ -16,23 +16,21 @@
 
 static int check_can_go_on(const struct container *container, struct error *err)
 {
-	if (!cow_is_running(container))
+	if (!cow_is_running(container) || !container->record->foreground)
 		return 0;
-	if (container->record->foreground)
-		return fail(
-			err,
-			"sandbox %s runs one command, and would end with it; wait for that, or start one with --detach",
-			container->id);
-	if (container->status == STATUS_PAUSED)
-		return fail(err, "sandbox %s is paused; run runa resume %s first", container->id,
-		            container->id);
-	return 0;
+	return fail(
+		err,
+		"sandbox %s runs one command, and would end with it; wait for that, or start one with --detach",
+		container->id);
 }
 
-static int end_commands(struct container *container, bool running, struct error *err)
+static int end_commands(struct container *container, const struct changeset *changeset, bool running,
+                        struct error *err)
 {
 	if (running)
-		return container_end_commands(container, err);
+		return container_end_commands(container, err) < 0
+		               ? -1
+		               : cow_check_remount(container, changeset, err);
 	return container->dir_fd < 0 ? 0 : container_stop(container, err);
 }
 
@@ -128,7 +126,7 @@ int cow_commit_and_stay(struct container *container, struct changeset *changeset
 	if (running && !selection_is_all(selection) && !has_entry(changeset->fd, CHANGESET_PART) &&
 	    !revision_is_unmounted(changeset->fd) && cow_run_job(check_selection, &job, err) < 0)
 		return -1;
-	if (end_commands(container, running, err) < 0)
+	if (end_commands(container, changeset, running, err) < 0)
 		return -1;
 
 	int result = ledger_collect(changeset->arena, "the process that applies the changes", run_commit,
@@ -164,8 +162,9 @@ int cow_rollback(struct container *container, struct changeset *changeset, const
 	if (cow_check_settled(changeset, err) < 0 || check_can_go_on(container, err) < 0 ||
 	    cow_run_job(prepare_rollback, &(struct rollback_job){ changeset, name }, err) < 0)
 		return -1;
-	if (end_commands(container, cow_is_running(container), err) < 0 ||
-	    changeset_nest(changeset, REVISION_SCRATCH, false, &revision, err) < 0)
-		return -1;
-	return go_on(container, changeset, revision_publish(changeset, &revision, err), err);
+
+	int result = end_commands(container, changeset, cow_is_running(container), err);
+	if (result == 0 && (result = changeset_nest(changeset, REVISION_SCRATCH, false, &revision, err)) == 0)
+		result = revision_publish(changeset, &revision, err);
+	return go_on(container, changeset, result, err);
 }

@@ -98,18 +98,29 @@ static int sweep_host(struct container *container, const struct ledger *ledger, 
 	return result;
 }
 
-/* Only for the report: commit works out for itself what it leaves out. Each path is reported once. */
-static void foresee_commit(struct container *container, struct ledger *ledger)
+/*
+ * Only for the report: commit works out for itself what it leaves out. This locks the changeset, which delete
+ * does before it locks the ledger. So the caller must not have that yet.
+ */
+static struct oci_strings foresee_commit(const struct container *container)
+{
+	struct oci_strings paths = { 0 };
+	struct error problem;
+
+	if (container->record->changeset &&
+	    cow_filter_foresee(container->runtime->arena, container->record->changeset,
+	                       container->attached->survey, &paths, &problem) < 0)
+		log_warning("the report may lack denials of protected paths: %s", problem.message);
+	return paths;
+}
+
+/* Each path is reported once. */
+static void deny_left_out(struct container *container, struct oci_strings paths, struct ledger *ledger)
 {
 	struct oci_arena *arena = container->runtime->arena;
 	const struct hint_context hints = { container->record->profile, .sandbox = true };
-	struct oci_strings paths;
 	struct audit_event event;
-	struct error problem;
 
-	if (cow_filter_foresee(arena, container->record->changeset, container->attached->survey, &paths,
-	                       &problem) < 0)
-		log_warning("the report may lack denials of protected paths: %s", problem.message);
 	for (size_t i = 0, count = 0; i < paths.len && count < TALLY_ROWS_PER_LAYER; i++) {
 		if (oci_strings_contain(&ledger->denied, paths.items[i]))
 			continue;
@@ -229,6 +240,7 @@ static int sweep_after_command(struct container *container, struct error *err)
 {
 	struct ledger ledger;
 	struct error later;
+	struct oci_strings left_out = foresee_commit(container);
 	autoclose int lock_fd = open_ledger(container, &ledger, err);
 
 	/* A delete has come first, and has swept. */
@@ -240,7 +252,7 @@ static int sweep_after_command(struct container *container, struct error *err)
 	int result = sweep_host(container, &ledger, &container->attached->survey->scan, err);
 	ledger.busy |= result < 0 && !container->record->foreground;
 	if (container->record->changeset)
-		foresee_commit(container, &ledger);
+		deny_left_out(container, left_out, &ledger);
 	else
 		warn_of_newly_hidden(container);
 	if (ledger_save(container->dir_fd, &ledger, result < 0 ? &later : err) < 0 && !was_deleted(container))

@@ -14,7 +14,7 @@ int container_open_namespaces(const struct container *container, struct ns_set *
 int container_enter_mounts(const struct container *container, struct error *err);
 
 /*
- * Kills every process of its pid namespace but the init, and waits until they have gone. It needs no cgroup.
- * The caller has the lock, so that no exec begins.
+ * Kills every process of its pid namespace but the init, and waits until they have gone. It needs no cgroup,
+ * and resumes a paused container. The caller has the lock, so that no exec begins.
  */
 int container_end_commands(const struct container *container, struct error *err);

@@ -177,7 +177,7 @@ int changeset_nest(const struct changeset *changeset, const char *name, bool cre
 {
 	*nested = (struct changeset){ changeset->arena, path_from(changeset->arena, changeset->path, name),
 		                      (create ? make_directory : open_directory)(changeset->fd, name, err),
-		                      .record = changeset->record };
+		                      .record = changeset->record, .outer = changeset };
 	return nested->fd < 0 ? fail_context(err, "%s", changeset->path) : 0;
 }
 
@@ -269,7 +269,7 @@ int changeset_take_baseline(const struct changeset *changeset, struct error *err
 		return fail_context(err, "read %s", changeset->record->workspace);
 	if (changeset_save_baseline(changeset, &inventory, err) < 0)
 		return -1;
-	index_copies_save(changeset->fd, fd, &inventory);
+	index_copies_save(changeset->fd, fd, &inventory, false);
 	return 0;
 }
 

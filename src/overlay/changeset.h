@@ -56,6 +56,7 @@ struct changeset {
 	int fd;                          /* locked, or -1 */
 	struct changeset_record *record; /* NULL if it is only left over */
 	struct left_out left_out;        /* for changeset_plan; the caller sets it */
+	const struct changeset *outer;   /* the one that it is nested in, or NULL */
 };
 
 #define CHANGESET_CLOSED                                                                                     \

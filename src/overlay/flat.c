@@ -80,6 +80,10 @@ static void add_children(const struct flat_changes *flat, struct node *node)
 		    !(moved_in && is_carried_over(moved_in)))
 			add_whiteout(flat, node, child->name);
 	}
+	/* What the host has added to a removed directory would go with it, unless a selection spares it. */
+	FOR_EACH (child, (node->now && !node_is_directory(node) ? node->now : &empty)->children)
+		if (!node_child(node->covered, child->name))
+			add_whiteout(flat, node, child->name);
 }
 
 /*

@@ -33,25 +33,31 @@ static const char *copy_name(struct oci_arena *arena, const char *path)
 	return mem_format(arena, PREFIX "%016" PRIx64, hash_bytes(path, strlen(path)));
 }
 
-static void save(int changeset_fd, int workspace_fd, const struct node *node)
+static void save(int changeset_fd, int workspace_fd, const struct node *node, bool keep_earlier)
 {
 	autoarena struct oci_arena scratch = { 0 };
 	const char *path = node_path(&scratch, node), *name = copy_name(&scratch, path);
 	struct error ignored;
 	struct stat status;
-
-	unlinkat(changeset_fd, name, 0); /* a snapshot may have a hard link to it */
 	autoclose int from =
 		inroot_open_literal(workspace_fd, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, &ignored);
-	autoclose int to = openat(changeset_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	bool is_current = from >= 0 && fstat(from, &status) == 0 && status.st_ino == node->facts.inode &&
+	                  status.st_ctim.tv_sec == node->facts.ctime &&
+	                  status.st_ctim.tv_nsec == node->facts.ctime_ns;
 
-	if (from < 0 || to < 0 || fstat(from, &status) < 0 || status.st_ino != node->facts.inode ||
-	    status.st_ctim.tv_sec != node->facts.ctime || status.st_ctim.tv_nsec != node->facts.ctime_ns ||
-	    file_copy_fd(from, to, node->facts.size) < 0)
+	if (is_current || !keep_earlier)
+		unlinkat(changeset_fd, name,
+		         0); /* never written in place: a snapshot may have a link to it */
+	if (!is_current)
+		return;
+
+	autoclose int to = openat(changeset_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (to < 0 || file_copy_fd(from, to, node->facts.size) < 0)
 		unlinkat(changeset_fd, name, 0);
 }
 
-void index_copies_save(int changeset_fd, int workspace_fd, const struct inventory *baseline)
+void index_copies_save(int changeset_fd, int workspace_fd, const struct inventory *baseline,
+                       bool keep_earlier)
 {
 	uint64_t room = MAX_BYTES;
 	size_t count = 0;
@@ -60,7 +66,7 @@ void index_copies_save(int changeset_fd, int workspace_fd, const struct inventor
 		if (!index_copies_applies(*node) || (*node)->facts.size > room || count++ >= MAX_COPIES)
 			continue;
 		room -= (*node)->facts.size;
-		save(changeset_fd, workspace_fd, *node);
+		save(changeset_fd, workspace_fd, *node, keep_earlier);
 	}
 }
 

@@ -8,8 +8,12 @@
 
 bool index_copies_applies(const struct node *node);
 
-/* One that cannot be copied is left out. A conflict on it then stays a conflict. */
-void index_copies_save(int changeset_fd, int workspace_fd, const struct inventory *baseline);
+/*
+ * One that cannot be copied is left out. A conflict on it then stays a conflict. keep_earlier is for a
+ * baseline that is older than the workspace in places, and keeps the copy that there is for those.
+ */
+void index_copies_save(int changeset_fd, int workspace_fd, const struct inventory *baseline,
+                       bool keep_earlier);
 
 /* Links the copies that the second directory lacks into it. */
 void index_copies_link(int from_fd, int to_fd);

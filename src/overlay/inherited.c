@@ -7,10 +7,18 @@
 #include "base/fd.h"
 #include "base/list.h"
 #include "overlay/rebase.h"
+#include "overlay/split.h"
+
+/* A snapshot goes by what its sandbox has inherited. */
+static const struct changeset *sandbox_of(const struct changeset *changeset)
+{
+	return changeset->outer ? changeset->outer : changeset;
+}
 
 int inherited_open(const struct changeset *changeset, struct inherited *inherited, struct error *err)
 {
-	inherited->upper_fd = open_entry(changeset->fd, CHANGESET_INHERITED "/upper", O_RDONLY | O_DIRECTORY);
+	inherited->upper_fd =
+		open_entry(sandbox_of(changeset)->fd, CHANGESET_INHERITED "/upper", O_RDONLY | O_DIRECTORY);
 	if (inherited->upper_fd < 0)
 		return errno == ENOENT ? 0 : fail_errno(err, "open %s/" CHANGESET_INHERITED, changeset->path);
 	return inventory_scan(changeset->arena, inherited->upper_fd, changeset_marks(changeset->record),
@@ -40,7 +48,7 @@ static int find_superseded(const struct changeset *changeset, const struct inven
 	FOR_EACH (change, *tree)
 		if (!node_is_directory(*change) && !node_is_whiteout(*change) && (*change)->now)
 			LIST_APPEND(changeset->arena, receipts, inherited_receipt(changeset->arena, *change));
-	return receipts_find(changeset, RECEIPTS_FAMILY, &receipts, superseded, err);
+	return receipts_find(sandbox_of(changeset), RECEIPTS_FAMILY, &receipts, superseded, err);
 }
 
 int inherited_settle(const struct changeset *changeset, struct changes_plan *plan,
@@ -84,4 +92,20 @@ int inherited_settle(const struct changeset *changeset, struct changes_plan *pla
 	}
 	plan->baseline = baseline_advance(plan->arena, &plan->baseline, now, &inherited.tree, landed);
 	return 0;
+}
+
+struct inventory inherited_rest(struct oci_arena *arena, const struct inherited *inherited,
+                                const struct node *old_top, const struct inventory *layer, bool *dropped)
+{
+	const struct node **old = mem_array(arena, inherited->tree.len, sizeof(void *));
+
+	inventory_locate(&inherited->tree, layer);
+	FOR_EACH (item, inherited->tree) {
+		const struct node *change = *item;
+		size_t i = change->index;
+
+		old[i] = change->parent ? node_child(old[change->parent->index], change->name) : old_top;
+		dropped[i] |= old[i] && !change->now;
+	}
+	return split_rest(arena, &inherited->tree, dropped);
 }

@@ -32,3 +32,11 @@ struct receipt inherited_receipt(struct oci_arena *arena, const struct node *cha
 int inherited_settle(const struct changeset *changeset, struct changes_plan *plan,
                      struct tree_walker *upper_walker, const struct inventory *now,
                      struct tree_walker *workspace_walker, struct error *err);
+
+/*
+ * What is still inherited once `layer` has replaced the upper layer whose root is old_top. What is missing
+ * from the layer counts as removed by the fork, so a change that a revision has dropped must be dropped here
+ * too. `dropped` marks further ones, by index.
+ */
+struct inventory inherited_rest(struct oci_arena *arena, const struct inherited *inherited,
+                                const struct node *old_top, const struct inventory *layer, bool *dropped);

@@ -11,6 +11,7 @@
 #include "base/fd.h"
 #include "base/fsmount.h"
 #include "base/kernel.h"
+#include "base/list.h"
 #include "base/text.h"
 #include "overlay/holder_client.h"
 #include "overlay/image.h"
@@ -22,6 +23,7 @@
 
 /* The overlay's own directories and whiteout, and the root. */
 #define SPARE_INODES 8
+#define MAX_FURTHER_INODES 256
 
 static int attach(int tree_fd, const char *name, struct error *err)
 {
@@ -42,17 +44,17 @@ static int make_filesystem(struct oci_arena *arena, const char *type, const char
 }
 
 /* Directories cost a tmpfs nothing, so a part of the cap is kept for what they will take in the workspace. */
-static int make_tmpfs(const struct changeset *changeset, struct error *err)
+static int make_tmpfs(const struct changeset *changeset, uint64_t files, struct error *err)
 {
 	uint64_t cap = changeset->record->cap;
 
 	return make_filesystem(changeset->arena, "tmpfs",
 	                       mem_format(changeset->arena, "mode=700,size=%" PRIu64 ",nr_inodes=%" PRIu64,
-	                                  cap - cap / 16, layer_file_cap(cap) + SPARE_INODES),
+	                                  cap - cap / 16, files + SPARE_INODES),
 	                       0, err);
 }
 
-static int make_layer(const struct changeset *changeset, int *device_fd, struct error *err)
+static int make_layer(const struct changeset *changeset, uint64_t files, int *device_fd, struct error *err)
 {
 	const struct changeset_record *record = changeset->record;
 	autoclose int fd = -1;
@@ -61,9 +63,8 @@ static int make_layer(const struct changeset *changeset, int *device_fd, struct 
 		return has_entry(AT_FDCWD, CHANGESET_LAYER) ? open_directory(AT_FDCWD, CHANGESET_LAYER, err)
 		                                            : make_directory(AT_FDCWD, CHANGESET_LAYER, err);
 	if (!record->privileged)
-		fd = make_tmpfs(changeset, err);
-	else if (image_create(changeset->fd, CHANGESET_IMAGE, record->cap, layer_file_cap(record->cap),
-	                      err) == 0)
+		fd = make_tmpfs(changeset, files, err);
+	else if (image_create(changeset->fd, CHANGESET_IMAGE, record->cap, files, err) == 0)
 		fd = image_mount(changeset->fd, CHANGESET_IMAGE, device_fd, err);
 	return fd < 0 || attach(fd, CAPPED, err) < 0 ? -1 : fd_take(&fd);
 }
@@ -103,17 +104,44 @@ static int make_upper(const struct changeset *changeset, int layer_fd, int lower
 	return 0;
 }
 
-/* Changes that the sandbox starts with are in CHANGESET_LAYER. Without a cap, that is the layer itself. */
-static int fill_layer(const struct changeset *changeset, int layer_fd, int lower_fd, struct error *err)
+/* The changes that a sandbox starts with are in CHANGESET_LAYER. Without a cap, that is the layer itself. */
+static int read_seed(const struct changeset *changeset, struct layer_source *seed, struct error *err)
 {
-	autoclose int seed_fd = open_entry(changeset->fd, CHANGESET_LAYER "/upper", O_RDONLY | O_DIRECTORY);
+	const char *marks = changeset_marks(changeset->record);
 
-	if (seed_fd < 0 && errno != ENOENT)
-		return fail_errno(err, "open the changes in %s", changeset->path);
-	if (seed_fd < 0 && make_upper(changeset, layer_fd, lower_fd, err) < 0)
+	seed->upper_fd = open_entry(changeset->fd, CHANGESET_LAYER "/upper", O_RDONLY | O_DIRECTORY);
+	if (seed->upper_fd < 0)
+		return errno == ENOENT ? 0 : fail_errno(err, "open the changes in %s", changeset->path);
+	if (!changeset->record->cap)
+		return 0;
+	return layer_source_of(marks, seed->upper_fd, seed, err) < 0
+	               ? -1
+	               : inventory_scan(changeset->arena, seed->upper_fd, marks, &seed->tree, err);
+}
+
+static void seed_close(struct layer_source *seed)
+{
+	fd_close(&seed->upper_fd);
+}
+
+/* Changes that have used every inode of a layer must fit a new one, where overlayfs needs a few to mount. */
+static uint64_t files_for(const struct changeset_record *record, const struct inventory *seed)
+{
+	bool in_memory = !record->privileged;
+	uint64_t usual = layer_file_cap(record->cap), most = usual + usual / 16 + MAX_FURTHER_INODES;
+	uint64_t needed = SPARE_INODES;
+
+	FOR_EACH (node, *seed)
+		needed += in_memory || !node_is_whiteout(*node); /* a tmpfs counts each link */
+	return needed < usual ? usual : needed < most ? needed : most;
+}
+
+static int fill_layer(const struct changeset *changeset, const struct layer_source *seed, int layer_fd,
+                      int lower_fd, struct error *err)
+{
+	if (seed->upper_fd < 0 && make_upper(changeset, layer_fd, lower_fd, err) < 0)
 		return -1;
-	if (seed_fd >= 0 && changeset->record->cap &&
-	    layer_copy_whole(changeset_marks(changeset->record), seed_fd, layer_fd, err) < 0)
+	if (seed->tree.len && layer_copy(seed, layer_fd, err) < 0)
 		return err->errnum == ENOSPC ? fail_cure(err, "the changes need a larger --disk") : -1;
 
 	autoclose int work =
@@ -150,9 +178,14 @@ static int make_overlay(const struct changeset *changeset, int lower_fd, struct 
 int layer_mount(const struct changeset *changeset, int lower_fd, struct layer_mounts *mounts,
                 struct error *err)
 {
+	__attribute__((cleanup(seed_close))) struct layer_source seed = { .upper_fd = -1 };
+
 	*mounts = (struct layer_mounts){ -1, -1, -1 };
-	mounts->layer_fd = make_layer(changeset, &mounts->device_fd, err);
-	if (mounts->layer_fd < 0 || fill_layer(changeset, mounts->layer_fd, lower_fd, err) < 0 ||
+	if (read_seed(changeset, &seed, err) < 0)
+		return -1;
+	mounts->layer_fd =
+		make_layer(changeset, files_for(changeset->record, &seed.tree), &mounts->device_fd, err);
+	if (mounts->layer_fd < 0 || fill_layer(changeset, &seed, mounts->layer_fd, lower_fd, err) < 0 ||
 	    attach(lower_fd, LOWER, err) < 0)
 		return -1;
 	mounts->overlay_fd = make_overlay(changeset, lower_fd, err);

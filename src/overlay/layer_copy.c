@@ -174,3 +174,16 @@ int layer_copy_paths(int upper_fd, const struct oci_strings *paths, int stage_fd
 		keep_only(&scratch, &tree, paths);
 	return copy_tree(&tree, paths ? NULL : MARKS_USER, apply, err);
 }
+
+uint64_t layer_size(const struct inventory *tree)
+{
+	uint64_t total = 0;
+
+	FOR_EACH (item, *tree) {
+		const struct node_facts *facts = &(*item)->facts;
+
+		total += facts->blocks * S_BLKSIZE /
+		         (node_is_directory(*item) || !facts->links ? 1 : facts->links);
+	}
+	return total;
+}

@@ -19,6 +19,9 @@ struct layer_source {
 /* Fills in all but the tree. The owner is that of the upper directory. */
 int layer_source_of(const char *marks, int upper_fd, struct layer_source *source, struct error *err);
 
+/* The bytes that the files of a tree take. */
+uint64_t layer_size(const struct inventory *tree);
+
 /* Makes "upper" in layer_fd. The tree's actions and counterparts are overwritten. */
 int layer_copy(const struct layer_source *source, int layer_fd, struct error *err);
 

@@ -58,27 +58,6 @@ int part_check(const struct changeset *changeset, int upper_fd, const struct sel
 	return divide(changeset, upper_fd, selection, &division, err);
 }
 
-/* What is chosen now is no longer inherited. */
-static int add_inherited(const struct changeset *changeset, const struct selection *selection,
-                         struct layer_source source, const struct changeset *rest, struct error *err)
-{
-	autoinherited struct inherited inherited = INHERITED_NONE;
-
-	if (inherited_open(changeset, &inherited, err) < 0)
-		return -1;
-	if (inherited.upper_fd < 0)
-		return 0;
-
-	const bool *chosen = selection_mark(changeset->arena, selection, &inherited.tree, err);
-	if (!chosen)
-		return -1;
-	FOR_EACH (node, inherited.tree)
-		(*node)->origin = *node;
-	source.upper_fd = inherited.upper_fd;
-	source.tree = split_rest(changeset->arena, &inherited.tree, chosen);
-	return revision_add_layer(rest, CHANGESET_INHERITED, &source, err);
-}
-
 static int add_divided(const struct changeset *changeset, const struct selection *selection,
                        struct layer_source source, const struct changeset *part, const struct changeset *rest,
                        struct error *err)
@@ -96,9 +75,9 @@ static int add_divided(const struct changeset *changeset, const struct selection
 	if (revision_add_layer(rest, CHANGESET_LAYER, &source, err) < 0)
 		return -1;
 	/* --force replaces the part's baseline, but the rest has to keep its conflicts. */
-	return changeset_link_baseline(part, rest, err) < 0
-	               ? -1
-	               : add_inherited(changeset, selection, source, rest, err);
+	if (changeset_link_baseline(part, rest, err) < 0)
+		return -1;
+	return revision_add_inherited(rest, changeset, &division.flat, selection, source, err);
 }
 
 /* Nothing has to be spelt out, so a renamed directory is still applied as one rename. */
@@ -288,7 +267,7 @@ int part_conclude(const struct changeset *changeset, const struct changeset *par
 	baseline = baseline_refresh(arena, &baseline, &now, &held);
 	if (receipts_append(changeset, RECEIPTS_OWN, &receipts, err) < 0 ||
 	    note_for_family(changeset, &applied, err) < 0 ||
-	    revision_add_baseline(&rest, part, &baseline, err) < 0)
+	    revision_add_baseline(&rest, &rest, &baseline, err) < 0)
 		return -1;
 	return revision_publish(changeset, &rest, err);
 }

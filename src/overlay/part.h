@@ -22,6 +22,11 @@ int part_open(const struct changeset *changeset, struct changeset *part, struct 
 /* Whether it was made for this selection. */
 bool part_is_of(const struct changeset *part, const struct selection *selection);
 
+static inline bool part_is_partial(const struct changeset *part)
+{
+	return !part_is_of(part, &(struct selection){ 0 });
+}
+
 /* The record of a commit, of a part or of the whole, that has begun to change the workspace; or NULL. */
 const struct changeset_record *part_find_interrupted(const struct changeset *changeset);
 

@@ -9,9 +9,12 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "base/path.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "overlay/holder_client.h"
 #include "overlay/index_copies.h"
+#include "overlay/inherited.h"
+#include "overlay/layer.h"
 #include "overlay/rebase.h"
 #include "overlay/split.h"
 
@@ -43,11 +46,29 @@ void revision_clear(const struct changeset *changeset)
 		log_debug("%s", problem.message);
 }
 
+/* A renamed directory takes no room in a layer, but its copy does. An image leaves about 90% for files. */
+static int check_fits(const struct changeset *revision, const struct inventory *tree, struct error *err)
+{
+	uint64_t cap = revision->record->cap;
+	bool has_copies = false;
+
+	FOR_EACH (node, *tree)
+		has_copies |= (*node)->from_host;
+	if (!cap || !has_copies || (layer_size(tree) <= cap - cap / 8 && tree->len <= layer_file_cap(cap)))
+		return 0;
+	return fail(err,
+	            "a copy of a renamed directory would take the changes past the %s of --disk; commit "
+	            "everything, or undo the rename",
+	            quantity_format_bytes(revision->arena, cap));
+}
+
 int revision_add_layer(const struct changeset *revision, const char *name, const struct layer_source *source,
                        struct error *err)
 {
-	autoclose int layer_fd = make_directory(revision->fd, name, err);
+	if (check_fits(revision, &source->tree, err) < 0)
+		return -1;
 
+	autoclose int layer_fd = make_directory(revision->fd, name, err);
 	if (layer_fd < 0 || layer_copy(source, layer_fd, err) < 0)
 		return fail_context(err, "write %s", revision->path);
 	return 0;
@@ -60,13 +81,34 @@ int revision_add_baseline(const struct changeset *revision, const struct changes
 
 	if (workspace_fd < 0 || changeset_save_baseline(revision, baseline, err) < 0)
 		return -1;
-	index_copies_save(revision->fd, workspace_fd, baseline);
 	index_copies_link(from->fd, revision->fd);
+	index_copies_save(revision->fd, workspace_fd, baseline, true);
 	return 0;
 }
 
+int revision_add_inherited(const struct changeset *revision, const struct changeset *from,
+                           const struct flat_changes *flat, const struct selection *applied,
+                           struct layer_source source, struct error *err)
+{
+	autoinherited struct inherited inherited = INHERITED_NONE;
+
+	if (inherited_open(from, &inherited, err) < 0)
+		return -1;
+	if (inherited.upper_fd < 0)
+		return 0;
+
+	bool *dropped = applied ? selection_mark(flat->arena, applied, &inherited.tree, err)
+	                        : mem_array(flat->arena, inherited.tree.len, sizeof(bool));
+	if (!dropped)
+		return -1;
+	source.upper_fd = inherited.upper_fd;
+	source.tree =
+		inherited_rest(flat->arena, &inherited, flat->tree.items[0]->origin, &source.tree, dropped);
+	return revision_add_layer(revision, CHANGESET_INHERITED, &source, err);
+}
+
 int revision_add_rebased(const struct changeset *revision, const struct changeset *from,
-                         struct flat_changes *flat, const bool *ours, struct layer_source source,
+                         struct flat_changes *flat, const bool *ours, struct layer_source *source,
                          struct error *err)
 {
 	struct oci_arena *arena = flat->arena;
@@ -77,14 +119,14 @@ int revision_add_rebased(const struct changeset *revision, const struct changese
 		dropped[i] = flat_host_has(flat, flat->tree.items[i]);
 		landed[i] = dropped[i] || (ours && ours[i]);
 	}
-	source.tree = split_rest(arena, &flat->tree, dropped);
-	source.host_fd = flat->workspace_fd;
+	source->tree = split_rest(arena, &flat->tree, dropped);
+	source->host_fd = flat->workspace_fd;
 
 	struct inventory advanced = baseline_advance(arena, &flat->baseline, &flat->now, &flat->tree, landed);
-	struct inventory baseline = baseline_refresh(arena, &advanced, &flat->now, &source.tree);
+	struct inventory baseline = baseline_refresh(arena, &advanced, &flat->now, &source->tree);
 	return revision_add_baseline(revision, from, &baseline, err) < 0
 	               ? -1
-	               : revision_add_layer(revision, CHANGESET_LAYER, &source, err);
+	               : revision_add_layer(revision, CHANGESET_LAYER, source, err);
 }
 
 int revision_forget_mount(const struct changeset *changeset, struct error *err)

@@ -11,6 +11,7 @@
 
 #include "overlay/flat.h"
 #include "overlay/layer_copy.h"
+#include "overlay/selection.h"
 
 /* Whatever has this name is garbage to the next caller. */
 #define REVISION_SCRATCH "scratch"
@@ -40,11 +41,19 @@ int revision_add_baseline(const struct changeset *revision, const struct changes
 /*
  * Fills a revision with the changes of a flat tree, over the workspace as that is now. Those that the
  * workspace already has are dropped. ours marks, by index, further paths where the host's state is no
- * conflict, or is NULL. source gives all but the tree.
+ * conflict, or is NULL. source gets the tree that was written.
  */
 int revision_add_rebased(const struct changeset *revision, const struct changeset *from,
-                         struct flat_changes *flat, const bool *ours, struct layer_source source,
+                         struct flat_changes *flat, const bool *ours, struct layer_source *source,
                          struct error *err);
+
+/*
+ * If `from` is a fork: gives a revision what stays inherited, beside a layer that was made from `flat` and is
+ * source.tree. applied is what is being committed, or NULL.
+ */
+int revision_add_inherited(const struct changeset *revision, const struct changeset *from,
+                           const struct flat_changes *flat, const struct selection *applied,
+                           struct layer_source source, struct error *err);
 
 /* Flushes a revision that lies in the changeset, publishes it and moves it into place. Ends the layer holder.
  */

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "overlay/receipts.h"
 #include "overlay/revision.h"
+#include "overlay/split.h"
 
 #define PREFIX "snapshot-"
 #define RECORD "snapshot.json"
@@ -72,6 +73,13 @@ static const struct snapshot *read_record(const struct changeset *changeset, con
 	error_set(err, "snapshot %s has format %u, and this runa reads %d; use the runa that made it", name,
 	          snapshot->version, SNAPSHOT_VERSION);
 	return NULL;
+}
+
+static int write_record(const struct changeset *directory, const struct snapshot *snapshot, struct error *err)
+{
+	const char *text = document_text(directory->arena, &snapshot_type, snapshot, NULL);
+
+	return changeset_write(directory, RECORD, text, strlen(text), err);
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -134,19 +142,6 @@ int snapshot_plan(const struct changeset *changeset, const char *name, struct sn
 	return 0;
 }
 
-static uint64_t size_of(const struct inventory *tree)
-{
-	uint64_t total = 0;
-
-	FOR_EACH (item, *tree) {
-		const struct node_facts *facts = &(*item)->facts;
-
-		total += facts->blocks * S_BLKSIZE /
-		         (node_is_directory(*item) || !facts->links ? 1 : facts->links);
-	}
-	return total;
-}
-
 int snapshot_copy(const struct changeset *changeset, int upper_fd, uint64_t room, struct snapshot *snapshot,
                   struct error *err)
 {
@@ -156,7 +151,7 @@ int snapshot_copy(const struct changeset *changeset, int upper_fd, uint64_t room
 	if (layer_source_of(changeset_marks(changeset->record), upper_fd, &source, err) < 0 ||
 	    inventory_scan(changeset->arena, upper_fd, source.marks, &source.tree, err) < 0)
 		return -1;
-	snapshot->bytes = size_of(&source.tree);
+	snapshot->bytes = layer_size(&source.tree);
 	if (snapshot->bytes > room) {
 		error_set(err, "together, the snapshots would take more than the %s of --disk",
 		          quantity_format_bytes(changeset->arena, changeset->record->cap));
@@ -171,10 +166,9 @@ int snapshot_copy(const struct changeset *changeset, int upper_fd, uint64_t room
 int snapshot_publish(const struct changeset *changeset, const struct snapshot *snapshot, struct error *err)
 {
 	autochangeset struct changeset scratch = CHANGESET_CLOSED;
-	const char *text = document_text(changeset->arena, &snapshot_type, snapshot, NULL);
 
 	if (changeset_nest(changeset, REVISION_SCRATCH, false, &scratch, err) < 0 ||
-	    changeset_write(&scratch, RECORD, text, strlen(text), err) < 0)
+	    write_record(&scratch, snapshot, err) < 0)
 		return -1;
 	if (syncfs(scratch.fd) < 0 ||
 	    renameat(changeset->fd, REVISION_SCRATCH, changeset->fd,
@@ -214,7 +208,7 @@ static bool shares_baseline(const struct changeset *changeset, const struct chan
 
 /* After a commit, the workspace has to be listed again. What that commit left there is no conflict. */
 static int add_rebased(const struct changeset *changeset, const struct changeset *snapshot,
-                       const struct layer_source *source, const struct changeset *revision, struct error *err)
+                       struct layer_source *source, const struct changeset *revision, struct error *err)
 {
 	autoflat struct flat_changes flat = FLAT_CLOSED;
 	struct receipts receipts = { 0 };
@@ -227,7 +221,9 @@ static int add_rebased(const struct changeset *changeset, const struct changeset
 		LIST_APPEND(changeset->arena, receipts, { RECEIPT_OF_OWN, *node });
 	if (receipts_find(changeset, RECEIPTS_OWN, &receipts, ours, err) < 0)
 		return -1;
-	return revision_add_rebased(revision, snapshot, &flat, ours, *source, err);
+	if (revision_add_rebased(revision, snapshot, &flat, ours, source, err) < 0)
+		return -1;
+	return revision_add_inherited(revision, snapshot, &flat, NULL, *source, err);
 }
 
 int snapshot_prepare_rollback(const struct changeset *changeset, const char *name, struct error *err)
@@ -244,4 +240,58 @@ int snapshot_prepare_rollback(const struct changeset *changeset, const char *nam
 	if (inventory_scan(changeset->arena, upper_fd, source.marks, &source.tree, err) < 0)
 		return -1;
 	return revision_add_layer(&revision, CHANGESET_LAYER, &source, err);
+}
+
+static bool has_renames(const struct inventory *tree)
+{
+	FOR_EACH (node, *tree)
+		if ((*node)->redirect)
+			return true;
+	return false;
+}
+
+static int spell_out(const struct changeset *changeset, struct snapshot *record, struct error *err)
+{
+	autochangeset struct changeset snapshot = CHANGESET_CLOSED, scratch = CHANGESET_CLOSED;
+	autoclose int upper_fd = snapshot_open(changeset, record->name, &snapshot, err);
+	autoflat struct flat_changes flat = FLAT_CLOSED;
+	struct layer_source source;
+
+	if (upper_fd < 0 || layer_source_of(MARKS_TRUSTED, upper_fd, &source, err) < 0 ||
+	    inventory_scan(snapshot.arena, upper_fd, MARKS_TRUSTED, &source.tree, err) < 0)
+		return -1;
+	if (!has_renames(&source.tree))
+		return 0;
+	if (flat_read(&snapshot, upper_fd, &flat, err) < 0 || revision_begin(changeset, &scratch, err) < 0)
+		return -1;
+	source.tree = split_rest(flat.arena, &flat.tree, mem_array(flat.arena, flat.tree.len, sizeof(bool)));
+	source.host_fd = flat.workspace_fd;
+	record->bytes = layer_size(&source.tree);
+	if (revision_add_layer(&scratch, CHANGESET_LAYER, &source, err) < 0)
+		return -1;
+	if (syncfs(scratch.fd) < 0 ||
+	    renameat2(scratch.fd, CHANGESET_LAYER, snapshot.fd, CHANGESET_LAYER, RENAME_EXCHANGE) < 0)
+		return fail_errno(err, "write %s", snapshot.path);
+	return write_record(&snapshot, record, err);
+}
+
+int snapshots_spell_out(const struct changeset *changeset, struct error *err)
+{
+	struct snapshots list = { 0 };
+
+	if (changeset->record->privileged && snapshots_list(changeset, &list, err) < 0)
+		return -1;
+	FOR_EACH (snapshot, list) {
+		autoarena struct oci_arena arena = { 0 };
+		struct changeset borrowed = *changeset;
+
+		borrowed.arena = &arena;
+		if (spell_out(&borrowed, snapshot, err) < 0)
+			return fail(
+				err,
+				"snapshot %s needs its own copy of a renamed directory, and cannot get it; delete the "
+				"snapshot first (%s)",
+				snapshot->name, mem_strdup(&arena, err->message));
+	}
+	return 0;
 }

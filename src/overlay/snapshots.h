@@ -40,3 +40,9 @@ int snapshot_delete(const struct changeset *changeset, const char *name, struct 
 
 /* Builds the revision (revision.h) that returns to a snapshot, in REVISION_SCRATCH. */
 int snapshot_prepare_rollback(const struct changeset *changeset, const char *name, struct error *err);
+
+/*
+ * Of a renamed directory, a layer of root's holds only where it came from. This gives each snapshot a copy of
+ * such a directory, before a commit may remove the original.
+ */
+int snapshots_spell_out(const struct changeset *changeset, struct error *err);

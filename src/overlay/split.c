@@ -26,24 +26,26 @@ static struct node copy_of(struct node *node)
 		              .origin = node->origin ? node->origin : node, .from_host = node->from_host };
 }
 
-/* The directory that the baseline has here stays as it is, and only some of what it holds changes. */
-static struct node unchanged_directory(struct node *node)
+/* A directory of the workspace stays as it is, and only some of what it holds changes. */
+static struct node unchanged_directory(struct node *node, const struct node *directory)
 {
 	struct node copy = copy_of(node);
 
 	if (!node_is_directory(node)) {
-		copy.facts = node->covered->facts;
+		copy.facts = directory->facts;
 		copy.facts.flags = 0;
 	}
-	copy.facts.mode = node->covered->facts.mode;
+	copy.facts.mode = directory->facts.mode;
 	return copy;
 }
 
 static struct node chosen_copy(struct node *node, const bool *chosen, const bool *has_rest)
 {
 	bool whole = node_is_directory(node) ? chosen[node->index] : !has_rest[node->index];
+	const struct node *directory =
+		node_is_directory(node) || node_is_directory(node->covered) ? node->covered : node->now;
 
-	return whole || !node_is_directory(node->covered) ? copy_of(node) : unchanged_directory(node);
+	return whole || !node_is_directory(directory) ? copy_of(node) : unchanged_directory(node, directory);
 }
 
 int split_chosen(struct oci_arena *arena, const struct inventory *tree, const bool *chosen,

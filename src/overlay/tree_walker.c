@@ -111,18 +111,31 @@ int walker_open(struct tree_walker *walker, const struct node *node, struct erro
 	return fd < 0 ? node_fail(node, "open", err) : fd;
 }
 
-static bool same_bytes(int fd, int other_fd)
+/* Where a file next has data, or else `end`. */
+static off_t next_data(int fd, off_t offset, off_t end)
+{
+	off_t found = lseek(fd, offset, SEEK_DATA);
+
+	return found >= 0 ? found : errno == ENXIO ? end : offset;
+}
+
+/* Holes that both have are passed over, since a command can make terabytes of them for nothing. */
+static bool same_bytes(int fd, int other_fd, off_t size)
 {
 	char ours[CHUNK], theirs[CHUNK];
 	ssize_t length;
 
-	do {
-		length = read(fd, ours, sizeof(ours));
-		if (length < 0 || read(other_fd, theirs, sizeof(theirs)) != length ||
+	for (off_t offset = 0;; offset += length) {
+		off_t here = next_data(fd, offset, size), there = next_data(other_fd, offset, size);
+
+		offset = here < there ? here : there;
+		length = pread(fd, ours, sizeof(ours), offset);
+		if (length < 0 || pread(other_fd, theirs, sizeof(theirs), offset) != length ||
 		    memcmp(ours, theirs, (size_t)length) != 0)
 			return false;
-	} while (length > 0);
-	return true;
+		if (length == 0 || offset + length > size)
+			return length == 0;
+	}
 }
 
 static bool same_target(int fd, int other_fd)
@@ -149,5 +162,7 @@ bool walker_same(struct tree_walker *walker, const struct node *node, struct tre
 
 	autoclose int fd = walker_open(walker, node, &ignored);
 	autoclose int other_fd = walker_open(other_walker, other, &ignored);
-	return fd >= 0 && other_fd >= 0 && (S_ISREG(mode) ? same_bytes : same_target)(fd, other_fd);
+	if (fd < 0 || other_fd < 0)
+		return false;
+	return S_ISREG(mode) ? same_bytes(fd, other_fd, (off_t)node->facts.size) : same_target(fd, other_fd);
 }

@@ -160,7 +160,7 @@ int listing_make(const struct changes_plan *plan, const struct flat_changes *for
 			return fail(
 				err,
 				"%s matches no held-back change; give a path that runa diff lists, relative to the workspace",
-				*path);
+				text_printable(plan->arena, *path));
 	if (rules)
 		sum_up(&listing, list, summary);
 	return 0;
