@@ -8,7 +8,6 @@
 #include "attach/cow_filter.h"
 #include "attach/cow_part.h"
 #include "base/fd.h"
-#include "base/helper_call.h"
 #include "base/list.h"
 #include "base/log.h"
 #include "base/path.h"
@@ -102,34 +101,6 @@ int cow_check_settled(const struct changeset *changeset, struct error *err)
 	if (part_find_interrupted(changeset))
 		return fail(err, "a commit of %s was interrupted; run that again first", id);
 	return 0;
-}
-
-static int run_with_own_files(void *context, struct error *err)
-{
-	const struct helper_job *job = context;
-
-	return idmap_gain_own_files(err) < 0 ? -1 : job->run(job->context, err);
-}
-
-int cow_run_job(int (*run)(void *context, struct error *err), void *context, struct error *err)
-{
-	struct helper_job inner = { .run = run, .context = context };
-
-	return helper_call(&(struct helper_job){ "the process that handles the held-back changes",
-	                                         run_with_own_files, .context = &inner },
-	                   err);
-}
-
-static int remove_scratch(void *context, struct error *err)
-{
-	return inventory_remove(*(const int *)context, REVISION_SCRATCH, err);
-}
-
-int cow_clear_scratch(const struct changeset *changeset, struct error *err)
-{
-	int fd = changeset->fd;
-
-	return has_entry(fd, REVISION_SCRATCH) ? cow_run_job(remove_scratch, &fd, err) : 0;
 }
 
 static int stop(struct container *container, struct error *err)

@@ -37,12 +37,6 @@ int cow_await_stop(const struct container *container, struct error *err);
 /* Fails if the changeset is only left over, or if a commit has applied some of it. */
 int cow_check_settled(const struct changeset *changeset, struct error *err);
 
-/* Runs a job in a throwaway child that gets past any mode of the caller's own files. */
-int cow_run_job(int (*run)(void *context, struct error *err), void *context, struct error *err);
-
-/* Removes REVISION_SCRATCH by such a job. */
-int cow_clear_scratch(const struct changeset *changeset, struct error *err);
-
 /* Applies the changes of a sandbox that has stopped, and then removes it. */
 int cow_commit(struct container *container, struct changeset *changeset, bool force,
                struct differences *conflicts, struct error *err);

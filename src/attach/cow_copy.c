@@ -5,6 +5,7 @@
 
 #include "attach/cow.h"
 #include "attach/cow_filter.h"
+#include "attach/cow_job.h"
 #include "base/fd.h"
 #include "base/list.h"
 #include "base/log.h"
@@ -181,7 +182,9 @@ static int copy_layer_for_fork(void *context, struct error *err)
 
 static int run_copy(void *context, struct error *err)
 {
-	return cow_run_job(copy_layer_for_fork, context, err);
+	const struct fork_job *job = context;
+
+	return cow_job_run(job->fork->arena, (struct cow_job){ copy_layer_for_fork, context, NULL }, err);
 }
 
 static int note_inherited(void *context, struct error *err)
@@ -215,5 +218,5 @@ int cow_fork(const struct runtime *runtime, const char *from, const struct oci_m
 	            0 ||
 	    receipts_share(&parent.changeset, fork, err) < 0)
 		return -1;
-	return cow_run_job(note_inherited, &job, err);
+	return cow_job_run(fork->arena, (struct cow_job){ note_inherited, &job, NULL }, err);
 }

@@ -12,6 +12,7 @@
 #include "attach/attach.h"
 #include "attach/cow.h"
 #include "attach/cow_copy.h"
+#include "attach/cow_job.h"
 #include "base/fd.h"
 #include "base/helper_call.h"
 #include "base/kernel.h"

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "attach/cow.h"
@@ -156,9 +155,10 @@ static int swap_overlay(void *context, struct error *err)
 	    (remount->container->record->protection && covers_unpin(root_fd, err) < 0))
 		return -1;
 
-	/* For a moment this process has the only copy of the submounts, so it does not die with runa. */
-	if (prctl(PR_SET_PDEATHSIG, 0, 0, 0, 0) < 0)
-		return fail_errno(err, "prctl");
+	/* For a moment this process has the only copy of the submounts, so a signal to runa's group must
+	 * spare it. */
+	if (setsid() < 0)
+		return fail_errno(err, "setsid");
 
 	autoclose int target_fd = unmount_workspace(remount, root_fd, err);
 	if (target_fd < 0 || tree_attach(remount->overlay_fd, target_fd, err) < 0)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "attach/cow.h"
+#include "attach/cow_job.h"
 #include "attach/cow_part.h"
 #include "attach/cow_remount.h"
 #include "base/fd.h"
@@ -12,7 +13,6 @@
 #include "overlay/layer.h"
 #include "overlay/revision.h"
 #include "overlay/snapshots.h"
-#include "protect/ledger.h"
 
 static int check_can_go_on(const struct container *container, struct error *err)
 {
@@ -53,6 +53,7 @@ static int go_on(struct container *container, const struct changeset *changeset,
 struct commit_job {
 	struct changeset *changeset;
 	struct part_request request;
+	struct oci_strings conflicts;
 };
 
 static int check_selection(void *context, struct error *err)
@@ -64,7 +65,7 @@ static int check_selection(void *context, struct error *err)
 }
 
 /* A conflict comes back as two texts: what it is, and its path, with a slash after a directory's. */
-static int run_commit(void *context, struct oci_strings *texts, struct error *err)
+static int run_commit(void *context, struct error *err)
 {
 	struct commit_job *job = context;
 	struct oci_arena *arena = job->changeset->arena;
@@ -74,8 +75,8 @@ static int run_commit(void *context, struct oci_strings *texts, struct error *er
 	FOR_EACH (conflict, conflicts) {
 		if (conflict->node->path_length > MAX_LISTED_PATH)
 			continue;
-		LIST_APPEND(arena, *texts, conflict->what);
-		LIST_APPEND(arena, *texts,
+		LIST_APPEND(arena, job->conflicts, conflict->what);
+		LIST_APPEND(arena, job->conflicts,
 		            mem_format(arena, "%s%s", node_path(arena, conflict->node),
 		                       node_is_directory(conflict->node) ? "/" : ""));
 	}
@@ -115,8 +116,8 @@ int cow_commit_and_stay(struct container *container, struct changeset *changeset
                         struct error *err)
 {
 	bool running = cow_is_running(container);
-	struct commit_job job = { changeset, { *selection, force, .stays = true, .running = running } };
-	struct oci_strings texts = { 0 };
+	struct commit_job job = { changeset,
+		                  .request = { *selection, force, .stays = true, .running = running } };
 
 	if (check_can_go_on(container, err) < 0 ||
 	    ((!changeset->record || changeset->record->phase != PHASE_STAGE) &&
@@ -124,14 +125,14 @@ int cow_commit_and_stay(struct container *container, struct changeset *changeset
 		return -1;
 	/* A mistyped path costs the sandbox no process. */
 	if (running && !selection_is_all(selection) && !has_entry(changeset->fd, CHANGESET_PART) &&
-	    !revision_is_unmounted(changeset->fd) && cow_run_job(check_selection, &job, err) < 0)
+	    !revision_is_unmounted(changeset->fd) &&
+	    cow_job_run(changeset->arena, (struct cow_job){ check_selection, &job, NULL }, err) < 0)
 		return -1;
 	if (end_commands(container, changeset, running, err) < 0)
 		return -1;
 
-	int result = ledger_collect(changeset->arena, "the process that applies the changes", run_commit,
-	                            &job, &texts, err);
-	*conflicts = conflicts_from(changeset->arena, &texts);
+	int result = cow_job_run(changeset->arena, (struct cow_job){ run_commit, &job, &job.conflicts }, err);
+	*conflicts = conflicts_from(changeset->arena, &job.conflicts);
 	if (result < 0)
 		explain(changeset, conflicts->len, err);
 	return go_on(container, changeset, result, err);
@@ -158,9 +159,10 @@ int cow_rollback(struct container *container, struct changeset *changeset, const
                  struct error *err)
 {
 	autochangeset struct changeset revision = CHANGESET_CLOSED;
+	struct rollback_job job = { changeset, name };
 
 	if (cow_check_settled(changeset, err) < 0 || check_can_go_on(container, err) < 0 ||
-	    cow_run_job(prepare_rollback, &(struct rollback_job){ changeset, name }, err) < 0)
+	    cow_job_run(changeset->arena, (struct cow_job){ prepare_rollback, &job, NULL }, err) < 0)
 		return -1;
 
 	int result = end_commands(container, changeset, cow_is_running(container), err);

@@ -1,7 +1,6 @@
 /*
  * Rollback, and a commit after which the sandbox stays. A running sandbox loses its commands, and then gets a
- * new overlay. The work on files is done in children, since the caller has to join the sandbox's user
- * namespace afterwards. Both objects come from cow_open.
+ * new overlay. Both objects come from cow_open.
  */
 #pragma once
 

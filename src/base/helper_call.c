@@ -31,7 +31,7 @@ static _Noreturn void run_job(const struct helper_job *job, int channel)
 static int receive(const struct helper_job *job, const struct helper_child *child, struct payload *payload,
                    struct error *err)
 {
-	int ready = process_await(child->channel, child->pid, IDLE_TIMEOUT_MS);
+	int ready = process_await(child->channel, child->pid, IDLE_TIMEOUT_MS + job->further_idle_ms);
 
 	if (ready <= 0)
 		return ready < 0 ? fail_errno(err, "wait for %s", job->name)

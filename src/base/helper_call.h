@@ -26,6 +26,8 @@ struct helper_job {
 
 	uint64_t clone_flags; /* these two are for process_fork */
 	int cgroup_fd;
+
+	int further_idle_ms; /* how long the job itself may wait for something */
 };
 
 /*

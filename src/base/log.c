@@ -37,6 +37,11 @@ void log_forget_warnings(void)
 	oci_arena_free(&logger.arena);
 }
 
+const struct oci_strings *log_warnings(void)
+{
+	return &logger.warnings;
+}
+
 void log_detach(void)
 {
 	logger.fd = -1;

@@ -4,12 +4,16 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "ocispec/types.h"
 
 /* path may be NULL. Until this is called, warnings and errors go to stderr as text. */
 int log_open(const char *path, bool json, bool debug, struct error *err);
 
 /* In a new child: the warnings so far are the parent's to write. */
 void log_forget_warnings(void);
+
+/* Those that are held, for a child to hand back. */
+const struct oci_strings *log_warnings(void);
 
 /* Forgets the log file, in a child that has closed its descriptor. */
 void log_detach(void);

@@ -187,6 +187,19 @@ protected_in_parent() {
 	each_caller_way protected_in_parent
 }
 
+left_out_while_running() {
+	start_job --protect guarded
+	inside 'echo x >guarded; echo y >open'
+	run call commit --keep job
+	assert_success
+	assert_output --partial 'protected paths were left out: guarded'
+	[[ -e $WS/open && ! -e $WS/guarded ]]
+}
+
+@test "commit --keep names the protected paths that it leaves out" {
+	each_caller_way left_out_while_running
+}
+
 @test "delete --force does not wait for an exec that it has ended, in a project under --cow" {
 	local exec_pid
 	be_caller root
