@@ -193,7 +193,9 @@ left_out_while_running() {
 	run call commit --keep job
 	assert_success
 	assert_output --partial 'protected paths were left out: guarded'
-	[[ -e $WS/open && ! -e $WS/guarded ]]
+	[[ -e $WS/open ]]
+	assert_moved guarded
+	mv "$RUNA_STORE/moved" "$MINE"
 }
 
 @test "commit --keep names the protected paths that it leaves out" {
