@@ -76,12 +76,12 @@ assert_sees() {
 	[[ $STATE == stopped ]] || LISTING=$LOOK assert_view "$1"
 }
 
-# assert_sees_or_refuses LISTING [LISTING]: a refusal names the cure.
+# assert_sees_or_refuses LISTING [LISTING]: a refusal names the cure, or the freeze that was interrupted.
 assert_sees_or_refuses() {
 	[[ $STATE == running ]] || return 0
 	run inside "$LOOK"
 	if ((status != 0)); then
-		assert_output --partial again
+		assert_output --regexp 'again|in a paused container'
 	else
 		[[ $output == "$1" || $output == "${2-$1}" ]] || fail "the view is neither the old nor the new:" "$output"
 	fi

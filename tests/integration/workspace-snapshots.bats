@@ -215,11 +215,18 @@ paused() {
 	assert_json '.status == "paused"' "$(call state job)"
 	call resume job
 	inside 'echo later >edited'
+	start_marked
+	call pause job
 	call rollback job s1
+	no_marked_process
 	assert_view
+	call pause job
+	call commit --keep job
+	assert_view
+	assert_host
 }
 
-@test "a snapshot leaves a paused sandbox paused" {
+@test "a snapshot leaves a paused sandbox paused, and a rollback or commit --keep resumes it" {
 	each_caller_way paused
 }
 
@@ -368,7 +375,8 @@ reflinks() {
 }
 
 @test "on a store with reflinks, a snapshot, a rollback and a fork share the files' blocks" {
-	if ! _has program:mkfs.xfs || ! { file_contains /proc/filesystems xfs || _has module:xfs; }; then skip 'needs XFS and mkfs.xfs'; fi
+	require program:mkfs.xfs
+	file_contains /proc/filesystems xfs || require module:xfs
 	truncate -s 300M "$TEST_DIR/xfs"
 	mkfs.xfs -q -m reflink=1 "$TEST_DIR/xfs"
 	make_disks
