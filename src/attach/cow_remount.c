@@ -216,10 +216,11 @@ static int find_submounts(void *context, struct error *err)
 	if (root_fd < 0)
 		return -1;
 	FOR_EACH (mount, remount->container->config->mounts) {
-		autoclose int fd = -1;
+		if (!is_submount(remount, mount))
+			continue;
 
-		if (is_submount(remount, mount) &&
-		    (fd = open_submount(root_fd, mount->destination, &spot, err)) < 0)
+		autoclose int fd = open_submount(root_fd, mount->destination, &spot, err);
+		if (fd < 0)
 			return -1;
 	}
 	return 0;

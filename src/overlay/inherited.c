@@ -46,7 +46,7 @@ static int find_superseded(const struct changeset *changeset, const struct inven
 	struct receipts receipts = { 0 };
 
 	FOR_EACH (change, *tree)
-		if (!node_is_directory(*change) && !node_is_whiteout(*change) && (*change)->now)
+		if ((*change)->now && !node_is_directory(*change) && !node_is_whiteout(*change))
 			LIST_APPEND(changeset->arena, receipts, inherited_receipt(changeset->arena, *change));
 	return receipts_find(sandbox_of(changeset), RECEIPTS_FAMILY, &receipts, superseded, err);
 }
