@@ -10,6 +10,7 @@ import time
 
 import layers
 import repository
+import snapshots
 import stage
 from measure import call, heading, medians, milliseconds, rate, report, succeeds
 from stage import WORK, bundle, container_id, runtime
@@ -80,6 +81,13 @@ def case_project(rounds):
         with repository.repository(widths) as top:
             commands = {flag: [runtime("runa", "sandbox", f"--{flag}", top, "-c", "true")] for flag in ("project", "workspace")}
             report(case, "ms", race(rounds, commands), at_most=target)
+
+
+def case_snapshot(rounds):
+    with snapshots.sandboxes(100000, 1000) as sandboxes:
+        for verb, sample in (("snapshot", snapshots.Sandbox.time_snapshot), ("rollback", snapshots.Sandbox.time_rollback)):
+            samples = {label: lambda sandbox=sandbox: sample(sandbox) for label, sandbox in sandboxes.items()}
+            report(f"{verb}, 100 changed files", "ms", medians(rounds, samples), at_most=2)
 
 
 def case_rate(_):
