@@ -129,6 +129,7 @@ static int make_patch(const struct review *review, bool counts_only, struct diff
 	bool *shown = selection_mark(flat.arena, &review->selection, &flat.tree, err);
 	if (!shown)
 		return -1;
+	selection_add_parents(&flat.tree, shown);
 	if (review->rules)
 		sum_up(review, &flat, shown, &diff->summary);
 	request.shown = shown;

@@ -1,5 +1,6 @@
 #include "attach/cow_revise.h"
 
+#include <poll.h>
 #include <string.h>
 
 #include "attach/cow.h"
@@ -14,6 +15,8 @@
 #include "overlay/revision.h"
 #include "overlay/snapshots.h"
 
+#define EXIT_TIMEOUT_MS 200
+
 static int check_can_go_on(const struct container *container, struct error *err)
 {
 	if (!cow_is_running(container) || !container->record->foreground)
@@ -24,13 +27,18 @@ static int check_can_go_on(const struct container *container, struct error *err)
 		container->id);
 }
 
-static int end_commands(struct container *container, const struct changeset *changeset, bool running,
-                        struct error *err)
+/* The mounts are checked before, to spare the commands, and after, since one may have moved a mount until
+ * then. */
+static int end_commands(struct container *container, const struct changeset *changeset, struct error *err)
 {
-	if (running)
-		return container_end_commands(container, err) < 0
-		               ? -1
-		               : cow_check_remount(container, changeset, err);
+	if (cow_is_running(container)) {
+		if (cow_check_remount(container, changeset, err) == 0 &&
+		    container_end_commands(container, err) == 0 &&
+		    cow_check_remount(container, changeset, err) == 0)
+			return 0;
+		if (fd_wait(container->pidfd, POLLIN, EXIT_TIMEOUT_MS) <= 0)
+			return -1;
+	}
 	return container->dir_fd < 0 ? 0 : container_stop(container, err);
 }
 
@@ -45,7 +53,10 @@ static int go_on(struct container *container, const struct changeset *changeset,
 	if (!cow_is_running(container) || has_entry(changeset->fd, CHANGESET_PART) ||
 	    revision_is_incomplete(changeset->fd))
 		return result;
-	if (cow_remount(container, changeset, result < 0 ? &problem : err) == 0)
+	/* A sandbox that ends meanwhile, as at its timeout, needs no overlay. Its init takes a moment to
+	 * exit. */
+	if (cow_remount(container, changeset, result < 0 ? &problem : err) == 0 ||
+	    fd_wait(container->pidfd, POLLIN, EXIT_TIMEOUT_MS) > 0)
 		return result;
 	return result < 0 ? fail_cure(err, "%s", problem.message) : -1;
 }
@@ -115,21 +126,20 @@ int cow_commit_and_stay(struct container *container, struct changeset *changeset
                         const struct selection *selection, bool force, struct differences *conflicts,
                         struct error *err)
 {
-	bool running = cow_is_running(container);
-	struct commit_job job = { changeset,
-		                  .request = { *selection, force, .stays = true, .running = running } };
+	struct commit_job job = { changeset, .request = { *selection, force, .stays = true } };
 
 	if (check_can_go_on(container, err) < 0 ||
 	    ((!changeset->record || changeset->record->phase != PHASE_STAGE) &&
 	     cow_check_settled(changeset, err) < 0))
 		return -1;
 	/* A mistyped path costs the sandbox no process. */
-	if (running && !selection_is_all(selection) && !has_entry(changeset->fd, CHANGESET_PART) &&
-	    !revision_is_unmounted(changeset->fd) &&
+	if (cow_is_running(container) && !selection_is_all(selection) &&
+	    !has_entry(changeset->fd, CHANGESET_PART) && !revision_is_unmounted(changeset->fd) &&
 	    cow_job_run(changeset->arena, (struct cow_job){ check_selection, &job, NULL }, err) < 0)
 		return -1;
-	if (end_commands(container, changeset, running, err) < 0)
+	if (end_commands(container, changeset, err) < 0)
 		return -1;
+	job.request.running = cow_is_running(container);
 
 	int result = cow_job_run(changeset->arena, (struct cow_job){ run_commit, &job, &job.conflicts }, err);
 	*conflicts = conflicts_from(changeset->arena, &job.conflicts);
@@ -165,7 +175,7 @@ int cow_rollback(struct container *container, struct changeset *changeset, const
 	    cow_job_run(changeset->arena, (struct cow_job){ prepare_rollback, &job, NULL }, err) < 0)
 		return -1;
 
-	int result = end_commands(container, changeset, cow_is_running(container), err);
+	int result = end_commands(container, changeset, err);
 	if (result == 0 && (result = changeset_nest(changeset, REVISION_SCRATCH, false, &revision, err)) == 0)
 		result = revision_publish(changeset, &revision, err);
 	return go_on(container, changeset, result, err);

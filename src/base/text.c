@@ -78,12 +78,26 @@ char *text_join(struct oci_arena *arena, const struct oci_strings *parts, const 
 	return text;
 }
 
+size_t text_printable_length(const char *text)
+{
+	const unsigned char *bytes = (const unsigned char *)text;
+	size_t length = oci_printable_length(text);
+	unsigned point =
+		length == 3 ? (bytes[0] & 0xfU) << 12 | (bytes[1] & 0x3fU) << 6 | (bytes[2] & 0x3fU) : 0;
+
+	/* The marks, separators, overrides and isolates by which a terminal shows text in another order. */
+	if (point == 0x200e || point == 0x200f || (point >= 0x2028 && point <= 0x202e) ||
+	    (point >= 0x2066 && point <= 0x2069) || text_after(text, "\u061c"))
+		return 0;
+	return length;
+}
+
 char *text_printable(struct oci_arena *arena, const char *text)
 {
 	char *printable = mem_array(arena, strlen(text) + 1, 4), *end = printable;
 
 	while (*text) {
-		size_t length = oci_printable_length(text);
+		size_t length = text_printable_length(text);
 
 		if (length)
 			end = mempcpy(end, text, length);

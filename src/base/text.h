@@ -27,8 +27,12 @@ struct oci_strings text_split_at_nuls(struct oci_arena *arena, const char *bytes
 
 char *text_join(struct oci_arena *arena, const struct oci_strings *parts, const char *separator);
 
-/* Safe to show on a terminal: control characters and bytes that are not UTF-8 become \xNN. */
+/* Safe to show on a terminal: control characters, marks that reorder text and bytes that are not UTF-8 become
+ * \xNN. */
 char *text_printable(struct oci_arena *arena, const char *text);
+
+/* The bytes of the first character, or 0 if that is one of those. */
+size_t text_printable_length(const char *text);
 
 /* Quoted, if a shell would not take it for one word as it is. */
 const char *text_shell_word(struct oci_arena *arena, const char *word);

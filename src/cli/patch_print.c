@@ -7,7 +7,6 @@
 
 #include "base/list.h"
 #include "base/text.h"
-#include "ocispec/json.h"
 
 #define BOLD "\033[1m"
 #define RED "\033[31m"
@@ -26,20 +25,11 @@ struct patch_style patch_style_of(FILE *out)
 		                                       !text_equal(getenv("TERM"), "dumb") };
 }
 
-/* U+202A to U+202E and U+2066 to U+2069 make a terminal show code in another order than it is run. */
-static bool reorders_text(const char *text)
-{
-	const unsigned char *bytes = (const unsigned char *)text;
-
-	return bytes[0] == 0xe2 && ((bytes[1] == 0x80 && bytes[2] >= 0xaa && bytes[2] <= 0xae) ||
-	                            (bytes[1] == 0x81 && bytes[2] >= 0xa6 && bytes[2] <= 0xa9));
-}
-
 /* A newline or a NUL must follow the text. */
 static void print_escaped(FILE *out, const char *text, const char *end)
 {
 	while (text < end) {
-		size_t length = *text == '\t' ? 1 : reorders_text(text) ? 0 : oci_printable_length(text);
+		size_t length = *text == '\t' ? 1 : text_printable_length(text);
 
 		if (length)
 			fwrite(text, 1, length, out);

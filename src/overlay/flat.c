@@ -2,7 +2,6 @@
 
 #include "base/fd.h"
 #include "base/list.h"
-#include "base/text.h"
 #include "overlay/inherited.h"
 
 static bool is_carried_over(const struct node *node)
@@ -24,13 +23,20 @@ static void add_whiteout(const struct flat_changes *flat, struct node *parent, c
 	add(flat, parent, (struct node){ name, .facts = { .mode = S_IFCHR, .flags = NODE_WHITEOUT } });
 }
 
+static bool is_private_to_another(const struct flat_changes *flat, const struct node *node)
+{
+	mode_t needed = node_is_directory(node) ? S_IROTH | S_IXOTH : S_IROTH;
+
+	return node->facts.uid != flat->now.items[0]->facts.uid && (node->facts.mode & needed) != needed;
+}
+
 static void add_copy(const struct flat_changes *flat, struct node *parent, const struct node *origin,
                      bool from_host)
 {
 	struct node node = { origin->name, .facts = origin->facts, .origin = origin, .from_host = from_host,
 		             .landed = origin->landed };
 
-	node.facts.flags = 0;
+	node.facts.flags = from_host && is_private_to_another(flat, origin) ? NODE_UNREADABLE : 0;
 	if (from_host) /* an inode number of the workspace's may equal one of the layer's */
 		node.facts.links = 1;
 	add(flat, parent, node);
@@ -48,7 +54,7 @@ static const struct node *renamed_source(const struct node *node)
 	if (!node->origin || !node_is_directory(node) || is_in_place(node))
 		return NULL;
 	if (node->from_host)
-		return node->origin;
+		return flat_is_private(node) ? NULL : node->origin;
 
 	const struct node *twin = node->origin->twin;
 	bool host_has_renamed = twin && node->now && node->now->facts.inode == twin->facts.inode;
@@ -86,35 +92,15 @@ static void add_children(const struct flat_changes *flat, struct node *node)
 			add_whiteout(flat, node, child->name);
 }
 
-/*
- * A command can rename a directory that holds files which it cannot read. A copy of one would belong to the
- * workspace's owner, and so to the command.
- */
-static bool is_private_to_another(const struct flat_changes *flat, const struct node *node)
-{
-	mode_t needed = node_is_directory(node) ? S_IROTH | S_IXOTH : S_IROTH;
-
-	return node->from_host && node->facts.uid != flat->now.items[0]->facts.uid &&
-	       (node->facts.mode & needed) != needed;
-}
-
-static int flatten(struct flat_changes *flat, const struct node *top, struct error *err)
+static void flatten(struct flat_changes *flat, const struct node *top)
 {
 	struct node *node = node_new(flat->arena, (struct node){ ".", .facts = top->facts, .origin = top,
 	                                                         .covered = flat->baseline.items[0],
 	                                                         .now = flat->now.items[0] });
 
 	inventory_locate(&flat->baseline, &flat->now);
-	for (; node; node = inventory_grow(flat->arena, &flat->tree, node)) {
-		if (is_private_to_another(flat, node))
-			return fail(
-				err,
-				"%.200s is private to another user, in a directory that the sandbox has renamed; only a "
-				"commit of everything can move it, so do that or undo the rename",
-				text_printable(flat->arena, node_path(flat->arena, node->origin)));
+	for (; node; node = inventory_grow(flat->arena, &flat->tree, node))
 		add_children(flat, node);
-	}
-	return 0;
 }
 
 int flat_read(const struct changeset *changeset, int upper_fd, struct flat_changes *flat, struct error *err)
@@ -139,7 +125,8 @@ int flat_read(const struct changeset *changeset, int upper_fd, struct flat_chang
 	    changes_decide(&plan, err) < 0)
 		return fail_context(err, "read the changes in %s", changeset->path);
 	flat->baseline = plan.baseline;
-	return flatten(flat, plan.upper.items[0], err);
+	flatten(flat, plan.upper.items[0]);
+	return 0;
 }
 
 void flat_close(struct flat_changes *flat)

@@ -39,6 +39,15 @@ static inline bool flat_is_change(const struct node *node)
 	return !node_is_directory(node) || !node->covered || node_modes_differ(node, node->covered);
 }
 
+/*
+ * A command can rename a directory that holds another user's files, which it cannot read. Such a node is not
+ * to be read or copied: the copy would belong to the workspace's owner, and so to the command.
+ */
+static inline bool flat_is_private(const struct node *node)
+{
+	return node->from_host && node->facts.flags & NODE_UNREADABLE;
+}
+
 /* Whether the host has changed, added or removed this path since the baseline. */
 bool flat_host_changed(const struct node *node);
 

@@ -195,17 +195,12 @@ static int scan_layer(const struct changeset *holder, struct inventory *tree, st
 	return fd < 0 ? -1 : inventory_scan(holder->arena, fd, changeset_marks(holder->record), tree, err);
 }
 
-/* What has been applied, with each node's `now`. */
-static int scan_applied(const struct changeset *part, struct inventory *applied, struct inventory *now,
-                        struct error *err)
+/* What has been applied, against the workspace as the commit has left it. */
+static int read_applied(const struct changeset *part, struct flat_changes *applied, struct error *err)
 {
-	autoclose int workspace_fd = changeset_open_workspace(part, err);
+	autoclose int upper_fd = open_directory(part->fd, CHANGESET_LAYER "/upper", err);
 
-	if (workspace_fd < 0 || inventory_scan(part->arena, workspace_fd, NULL, now, err) < 0 ||
-	    scan_layer(part, applied, err) < 0)
-		return -1;
-	inventory_locate(applied, now);
-	return 0;
+	return upper_fd < 0 ? -1 : flat_read(part, upper_fd, applied, err);
 }
 
 /* A commit gives a file the size and mtime that it has in the layer. Anything else is the host's doing since.
@@ -216,8 +211,11 @@ static bool is_as_applied(const struct node *node)
 
 	if (node_is_whiteout(node) || !now)
 		return node_is_whiteout(node) && !now;
-	return !node_is_directory(node) && !node_modes_differ(node, node->now) && held->size == now->size &&
-	       held->mtime == now->mtime && held->mtime_ns == now->mtime_ns;
+	if (node_modes_differ(node, node->now))
+		return false;
+	if (node_is_directory(node))
+		return !node_is_directory(node->covered);
+	return held->size == now->size && held->mtime == now->mtime && held->mtime_ns == now->mtime_ns;
 }
 
 static int note_for_family(const struct changeset *changeset, const struct inventory *applied,
@@ -242,31 +240,31 @@ static int note_for_family(const struct changeset *changeset, const struct inven
 
 int part_note_applied(const struct changeset *changeset, const struct changeset *part, struct error *err)
 {
-	struct inventory applied, now;
+	autoflat struct flat_changes applied = FLAT_CLOSED;
 
-	return scan_applied(part, &applied, &now, err) < 0 ? -1 : note_for_family(changeset, &applied, err);
+	return read_applied(part, &applied, err) < 0 ? -1 : note_for_family(changeset, &applied.tree, err);
 }
 
 int part_conclude(const struct changeset *changeset, const struct changeset *part, struct error *err)
 {
 	autochangeset struct changeset rest = CHANGESET_CLOSED;
 	struct oci_arena *arena = changeset->arena;
-	struct inventory applied, now, held, baseline;
+	autoflat struct flat_changes applied = FLAT_CLOSED;
+	struct inventory held, baseline;
 	struct receipts receipts = { 0 };
 
-	if (scan_applied(part, &applied, &now, err) < 0 ||
-	    changeset_nest(part, REST, false, &rest, err) < 0 || scan_layer(&rest, &held, err) < 0 ||
-	    changeset_load_baseline(arena, &rest, &baseline, err) < 0)
+	if (read_applied(part, &applied, err) < 0 || changeset_nest(part, REST, false, &rest, err) < 0 ||
+	    scan_layer(&rest, &held, err) < 0 || changeset_load_baseline(arena, &rest, &baseline, err) < 0)
 		return -1;
 
-	bool *landed = mem_array(arena, applied.len, sizeof(bool));
-	FOR_EACH (node, applied)
+	bool *landed = mem_array(arena, applied.tree.len, sizeof(bool));
+	FOR_EACH (node, applied.tree)
 		if ((landed[(*node)->index] = is_as_applied(*node)))
 			LIST_APPEND(arena, receipts, { RECEIPT_OF_OWN, *node });
-	baseline = baseline_advance(arena, &baseline, &now, &applied, landed);
-	baseline = baseline_refresh(arena, &baseline, &now, &held);
+	baseline = baseline_advance(arena, &baseline, &applied.now, &applied.tree, landed);
+	baseline = baseline_refresh(arena, &baseline, &applied.now, &held);
 	if (receipts_append(changeset, RECEIPTS_OWN, &receipts, err) < 0 ||
-	    note_for_family(changeset, &applied, err) < 0 ||
+	    note_for_family(changeset, &applied.tree, err) < 0 ||
 	    revision_add_baseline(&rest, &rest, &baseline, err) < 0)
 		return -1;
 	return revision_publish(changeset, &rest, err);

@@ -19,7 +19,7 @@ static const struct node *or_empty(const struct node *node)
  */
 static struct node shared_directory(const struct node *change, struct node *old, struct node *now)
 {
-	const struct node *model = node_modes_differ(change, now) ? old : now;
+	const struct node *model = node_is_directory(old) && node_modes_differ(change, now) ? old : now;
 
 	return (struct node){ change->name, .facts = model->facts, .origin = change, .covered = old,
 		              .now = now,   .landed = !old };
@@ -53,14 +53,16 @@ static void advance_child(struct oci_arena *arena, struct node *node, const stru
 {
 	struct node *old = node_child(node->covered, change->name),
 		    *now = node_child(node->now, change->name);
-	bool taken = landed && !node_is_directory(change) && !node_is_directory(now);
 
 	if (node_is_directory(change) && is_listed_directory(now) &&
-	    (node_is_directory(old) || !node_modes_differ(change, now)))
+	    (node_is_directory(old) || landed || !node_modes_differ(change, now)))
 		LIST_APPEND(arena, node->children, shared_directory(change, old, now));
-	else if (taken && now)
-		LIST_APPEND(arena, node->children, { now->name, .facts = now->facts, .landed = !old });
-	else if (!taken && old)
+	else if (landed && now) /* what a directory holds is judged in turn */
+		LIST_APPEND(arena, node->children,
+		            { now->name, .facts = now->facts,
+		              .origin = is_listed_directory(now) ? change : NULL,
+		              .covered = node_is_directory(now) ? old : NULL, .now = now, .landed = !old });
+	else if (!landed && old)
 		LIST_APPEND(arena, node->children, remains_of(change, old, now));
 }
 
@@ -71,13 +73,13 @@ static void advance_children(struct oci_arena *arena, struct node *node, const b
 	FOR_EACH (old, or_empty(node->covered)->children) {
 		struct node *now = node_child(node->now, old->name);
 
-		if (is_removed && now)
-			LIST_APPEND(arena, node->children, remains_of(node->origin, old, now));
-		else if (!is_removed && !node_child(node->origin, old->name))
-			LIST_APPEND(arena, node->children, old_copy(old, now));
+		if (!node_child(node->origin, old->name) && (now || !is_removed))
+			LIST_APPEND(arena, node->children,
+			            is_removed ? remains_of(&empty, old, now) : old_copy(old, now));
 	}
-	FOR_EACH (change, or_empty(is_removed ? NULL : node->origin)->children)
-		advance_child(arena, node, change, landed[change->index]);
+	FOR_EACH (change, or_empty(node->origin)->children)
+		if (!is_removed || node_child(node->now, change->name))
+			advance_child(arena, node, change, landed[change->index]);
 }
 
 static struct node *new_root(struct oci_arena *arena, const struct inventory *baseline,

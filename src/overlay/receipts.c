@@ -14,14 +14,16 @@
 #define RECEIPT_VERSION 1
 #define MAX_FILE ((size_t)1 << 30)
 
-/* A directory's facts do not cover what it holds, so it gets no receipt. */
+/* A directory's receipt says only who made it. What it holds has receipts of its own. */
 static const char *text_of(struct oci_arena *arena, const struct receipt *receipt)
 {
 	const struct node *now = receipt->node->now;
 	struct node_facts facts = now ? now->facts : (struct node_facts){ 0 };
 
-	if (node_is_directory(now) || receipt->node->path_length > PATH_MAX)
+	if (receipt->node->path_length > PATH_MAX)
 		return NULL;
+	if (node_is_directory(now))
+		facts = (struct node_facts){ .inode = facts.inode, .size = facts.mode };
 	return mem_format(arena, "%d %s %" PRIx64 "-%" PRIx64 "-%" PRId64 ".%" PRIu32 " %s", RECEIPT_VERSION,
 	                  receipt->cause, facts.inode, facts.size, facts.ctime, facts.ctime_ns,
 	                  node_path(arena, receipt->node));

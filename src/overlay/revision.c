@@ -47,13 +47,20 @@ void revision_clear(const struct changeset *changeset)
 }
 
 /* A renamed directory takes no room in a layer, but its copy does. An image leaves about 90% for files. */
-static int check_fits(const struct changeset *revision, const struct inventory *tree, struct error *err)
+static int check_copies(const struct changeset *revision, const struct inventory *tree, struct error *err)
 {
 	uint64_t cap = revision->record->cap;
 	bool has_copies = false;
 
-	FOR_EACH (node, *tree)
+	FOR_EACH (node, *tree) {
+		if (flat_is_private(*node))
+			return fail(
+				err,
+				"%.200s is private to another user, in a directory that the sandbox has renamed; only a "
+				"commit of everything can move it, so do that or undo the rename",
+				text_printable(revision->arena, node_path(revision->arena, (*node)->origin)));
 		has_copies |= (*node)->from_host;
+	}
 	if (!cap || !has_copies || (layer_size(tree) <= cap - cap / 8 && tree->len <= layer_file_cap(cap)))
 		return 0;
 	return fail(err,
@@ -65,7 +72,7 @@ static int check_fits(const struct changeset *revision, const struct inventory *
 int revision_add_layer(const struct changeset *revision, const char *name, const struct layer_source *source,
                        struct error *err)
 {
-	if (check_fits(revision, &source->tree, err) < 0)
+	if (check_copies(revision, &source->tree, err) < 0)
 		return -1;
 
 	autoclose int layer_fd = make_directory(revision->fd, name, err);

@@ -103,3 +103,13 @@ int selection_check(const struct selection *selection, const struct inventory *t
 	}
 	return 0;
 }
+
+void selection_add_parents(const struct inventory *tree, bool *chosen)
+{
+	for (size_t i = tree->len - 1; i > 0; i--) {
+		const struct node *parent = tree->items[i]->parent;
+
+		chosen[parent->index] |=
+			chosen[i] && node_is_directory(parent) && !node_is_directory(parent->covered);
+	}
+}

@@ -24,3 +24,6 @@ bool *selection_mark(struct oci_arena *arena, const struct selection *selection,
 
 /* Fails unless each path has a change of this flat tree (flat.h) at or beneath it. */
 int selection_check(const struct selection *selection, const struct inventory *tree, struct error *err);
+
+/* Adds to `chosen` the new directories above what is chosen, which a commit would make too. */
+void selection_add_parents(const struct inventory *tree, bool *chosen);

@@ -142,6 +142,11 @@ int listing_make(const struct changes_plan *plan, const struct flat_changes *for
 	    open_side(plan->arena, selection, &plan->baseline, &listing.baseline, err) < 0 ||
 	    open_side(plan->arena, selection, &landed, &listing.landed, err) < 0)
 		return -1;
+	selection_add_parents(&plan->upper, listing.upper.chosen);
+	FOR_EACH (node, plan->upper)
+		if (listing.upper.chosen[(*node)->index] && (*node)->covered &&
+		    !node_is_directory((*node)->covered))
+			listing.baseline.chosen[(*node)->covered->index] = true;
 	if (fork)
 		add_landed_removals(plan, fork, &all);
 	FOR_EACH (path, selection->paths)

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/list.h"
 #include "base/text.h"
+#include "patch/summary.h"
 
 #define MAX_FILE ((size_t)PATCH_MAX_FILE_MIB << 20)
 #define MAX_TOTAL ((size_t)PATCH_MAX_TOTAL_MIB << 20)
@@ -244,13 +245,17 @@ static int enter(struct builder *builder, const struct node *node, struct error 
 	marks->symlink_refused = above->symlink_refused || patch_refuses_name(node->name, true);
 	marks->blocked = above->blocked;
 	if (marks->refused) {
-		if (builder->shown[node->index] && !(above->refused && builder->shown[node->parent->index]))
+		if (builder->shown[node->index] &&
+		    (summary_steers_git(node) || !(above->refused && builder->shown[node->parent->index])))
 			leave_out(builder, node, "git apply refuses a path with .git in it");
 		return 0;
 	}
-	if (node->path_length >= PATH_MAX) {
+	if (node->path_length >= PATH_MAX || flat_is_private(node)) {
 		marks->wanted = false;
-		return miss(builder, node, "the path is too long for git apply");
+		return miss(builder, node,
+		            flat_is_private(node)
+		                    ? "it is private to another user, and moves with its directory"
+		                    : "the path is too long for git apply");
 	}
 	if (flat_host_changed(node) && (flat_is_change(node) || !node_is_directory(node->now)))
 		LIST_APPEND(builder->flat->arena, builder->patch->host_changed, { "changed", node, NULL });

@@ -125,6 +125,19 @@ static void find_ignored(struct summary_rules *rules, const struct inventory *no
 			groups[asked.items[i]] = SUMMARY_IGNORED;
 }
 
+bool summary_steers_git(const struct node *node)
+{
+	static const char *const names[] = { "exclude", "attributes", "sparse-checkout", "grafts",
+		                             "alternates" };
+
+	if (node_is_directory(node))
+		return false;
+	FOR_EACH_ROW (name, names)
+		if (text_equal(node->name, *name) && text_equal(node->parent->name, "info"))
+			return true;
+	return S_ISLNK(node->facts.mode);
+}
+
 enum summary_group *summary_classify(struct summary_rules *rules, const struct selection *selection,
                                      const struct summary_tree *tree)
 {
@@ -152,7 +165,8 @@ enum summary_group *summary_classify(struct summary_rules *rules, const struct s
 
 	/* A directory is shown with what is shown of its content. */
 	for (size_t i = nodes->len - 1; i > 0; i--) {
-		if (marks[i].asked_for || marks[i].holds_shown)
+		if (marks[i].asked_for || marks[i].holds_shown ||
+		    (groups[i] == SUMMARY_GIT && summary_steers_git(nodes->items[i])))
 			groups[i] = SUMMARY_NONE;
 		marks[nodes->items[i]->parent->index].holds_shown |= marks[i].wanted && !groups[i];
 	}

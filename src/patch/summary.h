@@ -52,3 +52,9 @@ enum summary_group *summary_classify(struct summary_rules *rules, const struct s
 /* what is as in struct difference, and groups is that of the node's tree. */
 void summary_count(struct oci_arena *arena, struct summary *summary, const enum summary_group *groups,
                    const struct node *node, const char *what);
+
+/*
+ * Whether a node in .git is never summed up, since it changes what git shows. With an unseen rule in
+ * info/exclude, a sandbox could have all its later files summed up.
+ */
+bool summary_steers_git(const struct node *node);

@@ -268,7 +268,8 @@ added    src/.gitignore
 changed  src/clone/its.log
 changed  src/code'
 	run call diff job
-	assert_equal "$(grep -v ^summary <<<"$output" | sort)" "$(sort <<<"$shown")"
+	assert_line 'added    .git/info/exclude'
+	assert_equal "$(grep -v '^summary\| \.git/info/' <<<"$output" | sort)" "$(sort <<<"$shown")"
 	assert_line --regexp '^summary  \.git/: [0-9]+ added, 1 changed \(see --all\)$'
 	assert_line 'summary  ignored by git: 4 added, 2 deleted, in build/, cache/, :(top)b.tmp, src/a.log (see --all)'
 
@@ -286,6 +287,7 @@ changed  src/code'
 
 	assert_applies
 	assert_line --partial "$LACKS .git/: "
+	assert_line --partial "$LACKS .git/info/exclude: "
 	assert_line --partial "$LACKS ignored by git: 4 added, 1 deleted"
 	assert_line "$LACKS .vscode: it is protected, and commit leaves it out"
 	assert_equal "$(grep ^diff "$MINE/patch" | cut -d' ' -f3 | cut -c3-)" "$(grep -v ^protected <<<"$shown" | cut -c10-)"

@@ -78,6 +78,75 @@ removal_in_snapshot() {
 	each_caller_way removal_in_snapshot
 }
 
+# own_commit BEFORE AFTER: the scripts around the snapshot.
+own_commit() {
+	local saved
+	start_job
+	inside "$1"
+	call snapshot job
+	inside "$2"
+	call commit --keep job
+	call rollback job s1
+	saved=$(inside "$LISTING")
+	call commit --keep job
+	assert_host "$saved"
+}
+
+@test "after a rollback, directories that the sandbox's own commit removed, renamed or made are no conflict" {
+	local remove='rm dir/one dir/sub/two; rmdir dir/sub dir'
+	each_caller_way own_commit 'echo 1 >dir/sub/two' "$remove"
+	each_caller_way own_commit 'echo 1 >dir/sub/two' 'mv dir moved'
+	one_way root '' own_commit 'echo 1 >dir/sub/new' "rm dir/sub/new; $remove"
+	one_way root '' own_commit 'echo 1 >dir/sub/two' "$remove; mkdir dir"
+	one_way root '' own_commit "$remove" 'mkdir -p dir/deep; echo 2 >dir/deep/new'
+	one_way root '' own_commit 'echo 1 >edited' 'rm edited; mkdir edited; echo 2 >edited/new'
+}
+
+host_file_in_own_directory() {
+	start_job
+	inside 'rm other/three; rmdir other'
+	call snapshot job
+	inside 'mkdir -p other/deep; echo 2 >other/deep/new'
+	call commit --keep job
+	on_host 'echo host >other/deep/hosts'
+	call rollback job s1
+	run call commit --keep job
+	assert_error 'added on the host     other/deep/hosts'
+	refute_output --partial other/deep/new
+}
+
+@test "what the host adds to such a directory still conflicts" {
+	one_way root '' host_file_in_own_directory
+}
+
+implied_parents() {
+	finished_job 'rm edited; mkdir -m 777 edited; echo 1 >edited/a; echo 2 >edited/b; touch "$(printf "x\342\200\256y")"'
+	assert_equal "$(call diff job edited/a | xargs)" 'deleted edited added edited/ added edited/a'
+	run call diff --stat job edited/a
+	assert_output --partial 'edited/: its mode, 0777'
+	run call diff job
+	assert_line 'added    x\xe2\x80\xaey'
+}
+
+@test "diff of a path shows the parents that its commit would make, and no name reorders a line" {
+	one_way root '' implied_parents
+}
+
+private_in_patch() {
+	install -m 600 -o 1600 /dev/null "$WS/dir/private"
+	echo secret >>"$WS/dir/private"
+	held job -c 'mv dir moved; echo new >new'
+	call diff --patch job new | grep -qx +new
+	run call diff --patch job moved
+	assert_error 'moved/private: it is private to another user'
+	refute_output --partial secret
+	assert_line +dir/one
+}
+
+@test "another user's private file in a renamed directory is left out of a patch, and the rest is printed" {
+	one_way root '' private_in_patch
+}
+
 refused_part() {
 	call sandbox --workspace "$WS" "${DISK[@]}" --name job --detach
 	inside 'echo mine >edited; echo mine >new'
