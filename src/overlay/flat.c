@@ -33,8 +33,8 @@ static bool is_private_to_another(const struct flat_changes *flat, const struct 
 static void add_copy(const struct flat_changes *flat, struct node *parent, const struct node *origin,
                      bool from_host)
 {
-	struct node node = { origin->name, .facts = origin->facts, .origin = origin, .from_host = from_host,
-		             .landed = origin->landed };
+	struct node node = { origin->name,           .facts = origin->facts,   .origin = origin,
+		             .from_host = from_host, .landed = origin->landed, .stays = origin->stays };
 
 	node.facts.flags = from_host && is_private_to_another(flat, origin) ? NODE_UNREADABLE : 0;
 	if (from_host) /* an inode number of the workspace's may equal one of the layer's */

@@ -76,6 +76,8 @@ int inherited_settle(const struct changeset *changeset, struct changes_plan *pla
 		                                           : plan->upper.items[0];
 		bool is_whiteout = node_is_whiteout(change);
 
+		if (!held && change->parent && node_is_directory(change->parent->twin))
+			change->parent->twin->stays = true;
 		if (node_is_directory(change))
 			continue;
 		landed[change->index] = is_whiteout

@@ -68,6 +68,7 @@ struct node {
 	const struct node *origin;
 	bool from_host; /* that one is the workspace's, and not the upper layer's */
 	bool landed;    /* the workspace already has this inherited change (flat.h) */
+	bool stays;     /* a directory from which a fork has removed an inherited path, with no whiteout */
 };
 
 /* Every node, each directory before what it holds. The first is the root. */

@@ -15,6 +15,7 @@ static bool *find_changes(struct oci_arena *arena, const struct inventory *tree,
 		const struct node *node = tree->items[i];
 
 		found[i] |= chosen[i] == wanted && flat_is_change(node) && !(wanted && node->landed);
+		found[i] |= !wanted && node->stays;
 		found[node->parent->index] |= found[i];
 	}
 	return found;

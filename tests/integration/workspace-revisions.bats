@@ -78,6 +78,19 @@ removal_in_snapshot() {
 	each_caller_way removal_in_snapshot
 }
 
+removal_after_part() {
+	finished_job 'echo 1 >dir/added; echo 2 >added'
+	fork_of job fork -c 'rm dir/added'
+	call commit fork added
+	call commit job dir/added
+	call commit fork
+	[[ -e $WS/added && ! -e $WS/dir/added ]]
+}
+
+@test "a fork's partial commit remembers that it has removed an inherited file" {
+	each_caller_way removal_after_part
+}
+
 # own_commit BEFORE AFTER: the scripts around the snapshot.
 own_commit() {
 	local saved
