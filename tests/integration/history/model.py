@@ -176,6 +176,8 @@ class Sandbox:
         writes = [write for write in self.host.writes_since(change) if write.path == path]
         if not writes or (self.has_landed(path) and (now == change.entry or not change.is_as_inherited)):
             return APPLIES, {change.entry}
+        if all(write.writer == self.name for write in writes):  # it has committed, and was rolled back
+            return APPLIES, {change.entry, now} if change.dropped or change.entry == change.base else {change.entry}
         if now == change.entry:
             return MAY_CONFLICT, {now}
         may_have_landed = any(
@@ -236,7 +238,8 @@ class Sandbox:
             or (path in parents(other) and may_be(other, bool) and may_be(path, lambda entry: not is_directory(entry)))
         }
         if not orphans:
-            return MAY_CONFLICT, set()
+            all_own = all(write.writer == self.name for write in writes if write.path in others)
+            return APPLIES if all_own and not change.late else MAY_CONFLICT, set()
         is_plain = not change.inherited and change.entry != change.base and entries[path] == {change.entry}
         if is_plain and any(other not in self.layer.changes for other in orphans):
             return CONFLICTS, set()
