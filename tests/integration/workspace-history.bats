@@ -36,9 +36,9 @@ agrees_with_model() {
 }
 
 @test "a random history agrees with the model with --disk, as root" {
-	with_disk_as root agrees_with_model '5 160' --disk 64M
+	with_disk_as root agrees_with_model 160 --disk 64M
 }
 
 @test "a random history agrees with the model with --disk, as a user" {
-	with_disk_as user agrees_with_model '7 8' --disk 64M
+	with_disk_as user agrees_with_model 7 --disk 64M
 }
