@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # diff: --patch, --stat, paths, and a project's summary.
 # shellcheck disable=SC2016,SC2154 # scripts for another shell; bats sets stderr
+# bats file_tags=host-only
 
 load lib/helpers
 load lib/sandbox
