@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Random histories of edits, snapshots, rollbacks, forks, partial commits and edits on the host, against a model.
 # RUNA_TEST_SEEDS='7 8' picks the seeds, and RUNA_TEST_STEPS the length of each history.
-# bats file_tags=host-tools
+# bats file_tags=host-only
 
 BATS_TEST_TIMEOUT=400
 if [[ ${RUNA_TEST_SEEDS-} ]]; then BATS_TEST_TIMEOUT=86400; fi
