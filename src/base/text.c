@@ -65,6 +65,11 @@ struct oci_strings text_split_at_nuls(struct oci_arena *arena, const char *bytes
 	return parts;
 }
 
+int text_compare(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 char *text_join(struct oci_arena *arena, const struct oci_strings *parts, const char *separator)
 {
 	size_t size = 1;

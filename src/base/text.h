@@ -27,6 +27,9 @@ struct oci_strings text_split_at_nuls(struct oci_arena *arena, const char *bytes
 
 char *text_join(struct oci_arena *arena, const struct oci_strings *parts, const char *separator);
 
+/* For qsort and bsearch, over an array of strings. */
+int text_compare(const void *a, const void *b);
+
 /* Safe to show on a terminal: control characters, marks that reorder text and bytes that are not UTF-8 become
  * \xNN. */
 char *text_printable(struct oci_arena *arena, const char *text);

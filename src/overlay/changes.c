@@ -64,7 +64,7 @@ static int decide(const struct changes_plan *plan, struct node *node, struct err
 		return 0;
 	node->covered = covered;
 	if (!S_ISDIR(mode))
-		node->action = S_ISREG(mode) || S_ISLNK(mode) || S_ISFIFO(mode) ? ACTION_NEW : ACTION_ERASES;
+		node->action = node_is_carried_over(node) ? ACTION_NEW : ACTION_ERASES;
 	else if (decide_directory(plan, node, err) < 0)
 		return -1;
 	if (!covered || covered->twin)
@@ -141,7 +141,7 @@ int changes_decide(struct changes_plan *plan, struct error *err)
 
 bool changes_mode(const struct node *directory)
 {
-	return (directory->facts.mode ^ directory->twin->facts.mode) & APPLIED_MODE;
+	return node_modes_differ(directory, directory->twin);
 }
 
 /* A file that was copied up counts as changed whatever its size and time say: the command chose those. */

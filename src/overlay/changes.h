@@ -12,6 +12,14 @@
 /* The mode bits that a commit applies. Set-uid and set-gid are not among them. */
 #define APPLIED_MODE (S_ISVTX | ACCESSPERMS)
 
+/* The kinds of file that a commit applies. */
+static inline bool node_is_carried_over(const struct node *node)
+{
+	mode_t mode = node->facts.mode;
+
+	return S_ISDIR(mode) || S_ISREG(mode) || S_ISLNK(mode) || S_ISFIFO(mode);
+}
+
 static inline bool node_modes_differ(const struct node *a, const struct node *b)
 {
 	return (a->facts.mode ^ b->facts.mode) & (S_IFMT | APPLIED_MODE);

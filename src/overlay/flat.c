@@ -4,13 +4,6 @@
 #include "base/list.h"
 #include "overlay/inherited.h"
 
-static bool is_carried_over(const struct node *node)
-{
-	mode_t mode = node->facts.mode;
-
-	return S_ISDIR(mode) || S_ISREG(mode) || S_ISLNK(mode) || S_ISFIFO(mode);
-}
-
 static void add(const struct flat_changes *flat, struct node *parent, struct node node)
 {
 	node.covered = node_child(parent->covered, node.name);
@@ -74,7 +67,7 @@ static void add_children(const struct flat_changes *flat, struct node *node)
 		else if (child->action != ACTION_NONE && child->action != ACTION_ERASES)
 			add_copy(flat, node, child, false);
 	FOR_EACH (child, (source ? source : &empty)->children)
-		if (!node_child(upper, child->name) && is_carried_over(child))
+		if (!node_child(upper, child->name) && node_is_carried_over(child))
 			add_copy(flat, node, child, true);
 
 	/* A fork needs no whiteout to remove a file that it inherited, which the workspace may have by now.
@@ -83,7 +76,7 @@ static void add_children(const struct flat_changes *flat, struct node *node)
 		const struct node *moved_in = node_child(source, child->name);
 
 		if ((!in_place || child->landed) && !node_child(upper, child->name) &&
-		    !(moved_in && is_carried_over(moved_in)))
+		    !(moved_in && node_is_carried_over(moved_in)))
 			add_whiteout(flat, node, child->name);
 	}
 	/* What the host has added to a removed directory would go with it, unless a selection spares it. */

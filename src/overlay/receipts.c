@@ -10,6 +10,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/list.h"
+#include "base/text.h"
 
 #define RECEIPT_VERSION 1
 #define MAX_FILE ((size_t)1 << 30)
@@ -53,11 +54,6 @@ int receipts_append(const struct changeset *changeset, const char *file, const s
 	return 0;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 int receipts_find(const struct changeset *changeset, const char *file, const struct receipts *receipts,
                   bool *found, struct error *err)
 {
@@ -72,12 +68,12 @@ int receipts_find(const struct changeset *changeset, const char *file, const str
 		LIST_APPEND(&scratch, all, text);
 	if (all.len == 0)
 		return 0;
-	qsort((void *)all.items, all.len, sizeof(char *), compare_texts);
+	qsort((void *)all.items, all.len, sizeof(char *), text_compare);
 	FOR_EACH (receipt, *receipts) {
 		const char *text = text_of(&scratch, receipt);
 
 		if (text && bsearch((const void *)&text, (const void *)all.items, all.len, sizeof(char *),
-		                    compare_texts))
+		                    text_compare))
 			found[receipt->node->index] = true;
 	}
 	return 0;

@@ -207,5 +207,5 @@ int revision_open_changeset(struct oci_arena *arena, const char *path, struct ch
 {
 	if (changeset_open(arena, path, changeset, err) < 0)
 		return -1;
-	return changeset->record && has_entry(changeset->fd, PUBLISHED) ? complete(changeset, err) : 0;
+	return changeset->record && revision_is_incomplete(changeset->fd) ? complete(changeset, err) : 0;
 }

@@ -111,11 +111,6 @@ static void add_awaited(struct search *search, const char *path)
 		add(search, links.len ? links.items[0] : path);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* What a new symlink, core.hooksPath or include names is not followed. It may be anything of the user's. */
 static int find_appeared(struct search *search, struct error *err)
 {
@@ -146,7 +141,7 @@ static int find_appeared(struct search *search, struct error *err)
 			add(search, *path);
 	/* A directory goes first, with all that it holds. */
 	if (search->appeared.len)
-		qsort(search->appeared.items, search->appeared.len, sizeof(char *), compare_paths);
+		qsort(search->appeared.items, search->appeared.len, sizeof(char *), text_compare);
 	return result;
 }
 

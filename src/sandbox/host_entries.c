@@ -140,11 +140,6 @@ static const char *loading_lines(struct oci_arena *arena, const char *text)
 	return text_join(arena, &kept, "");
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* The names that match, in order. A directory that is not there has none. */
 static int list_names(struct oci_arena *arena, DIR *dir, const char *directory, const char *pattern,
                       struct oci_strings *names, struct error *err)
@@ -157,7 +152,7 @@ static int list_names(struct oci_arena *arena, DIR *dir, const char *directory, 
 	if (errno && !system_lacks(errno))
 		return fail_errno(err, "list %s", directory);
 	if (names->len)
-		qsort(names->items, names->len, sizeof(*names->items), compare_names);
+		qsort(names->items, names->len, sizeof(*names->items), text_compare);
 	return 0;
 }
 

@@ -10,6 +10,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/list.h"
+#include "base/text.h"
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
@@ -149,11 +150,6 @@ int state_dir_remove(const char *root, const char *id, int dir_fd, struct error 
 	                                                              : 0;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 int state_dir_list(struct oci_arena *arena, const char *root, struct oci_strings *ids, struct error *err)
 {
 	autoclose int root_fd = state_dir_open_root(root, false, err);
@@ -169,6 +165,6 @@ int state_dir_list(struct oci_arena *arena, const char *root, struct oci_strings
 	if (errno)
 		return fail_errno(err, "list %s", root);
 	if (ids->len)
-		qsort(ids->items, ids->len, sizeof(*ids->items), compare_names);
+		qsort(ids->items, ids->len, sizeof(*ids->items), text_compare);
 	return 0;
 }
