@@ -23,7 +23,7 @@ ALL_CFLAGS = -std=c11 $(WARNINGS) $(HARDENING) $(CFLAGS) $(MODE_FLAGS)
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack,--build-id,--as-needed $(LDFLAGS)
 
 OCISPEC_SOURCES = $(wildcard libocispec/*.c)
-RUNA_SOURCES = $(filter-out src/cli/main.c,$(wildcard src/*/*.c))
+RUNA_SOURCES = $(filter-out src/cli/main.c src/http/%,$(wildcard src/*/*.c))
 SOURCES = $(OCISPEC_SOURCES) $(RUNA_SOURCES) src/cli/main.c
 ARCHIVES = $(BUILD)/libruna.a $(BUILD)/libocispec.a
 

@@ -33,6 +33,7 @@ struct attach_state {
 
 	int proxy;                          /* a connection */
 	struct proxy_sockets proxy_sockets; /* from the first process, until the proxy has them */
+	int inspector, inspector_events;    /* likewise: the proxy's ends of the inspector's sockets */
 
 	struct survey *survey; /* from before this call's command */
 	struct audit_events protection_denials;

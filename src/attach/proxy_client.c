@@ -156,6 +156,8 @@ static int create(struct container *container, struct error *err)
 		.pidfd = container->starting.pidfd,
 		.control_fd = control_fd,
 		.denials_fd = denials_fd,
+		.inspector_fd = state->inspector,
+		.inspector_events_fd = state->inspector_events,
 		.hints = state->sink.hints,
 		.leave_root = runtime_is_host_root(container->runtime),
 	};

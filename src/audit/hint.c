@@ -89,6 +89,26 @@ static const struct cause {
 	[DENIED_PORT_LOOPBACK] = { LAYER_NETWORK,
 	                           .hint = "clients from outside cannot reach it: have the server listen on 0.0.0.0 or ::" },
 
+	[DENIED_PORT_TAKEN] = { LAYER_NETWORK,
+	                        .hint = "the relay listens on port %1 for an allowed host: bind 127.0.0.1, or another port" },
+
+	[DENIED_URL] = { LAYER_NETWORK, "no URL rule allows this request: pass --allow-url %1",
+	                 .for_engine = "no URL rule allows this request: add %1 to the profile's allowUrls" },
+	[DENIED_AMBIGUOUS] = { LAYER_NETWORK,
+	                       .hint = "a server could read this request otherwise than runa does: send it without that" },
+	[DENIED_OTHER_HOST] = { LAYER_NETWORK,
+	                        .hint = "the Host header must name the host and port that the connection was made to" },
+	[DENIED_PROTOCOL] = { LAYER_NETWORK,
+	                      .hint = "an inspected host carries only HTTP/1 requests and their responses: use those, or reach it by a name that has no secret and no URL rule" },
+	[DENIED_CERTIFICATE] = { LAYER_NETWORK,
+	                         "nothing was sent; if its CA is your own, pass --upstream-ca FILE: %1",
+	                         .for_engine =
+	                                 "nothing was sent; if its CA is your own, set the profile's upstreamCa: %1" },
+	[DENIED_CA_UNTRUSTED] = { LAYER_NETWORK,
+	                          .hint = "TLS to an inspected host ends at runa: have the client trust the file that SSL_CERT_FILE names" },
+	[DENIED_EXCHANGE] = { LAYER_NETWORK, .hint = "it is allowed, but the request failed: %1" },
+	[DENIED_SECRET_VALUE] = { LAYER_NETWORK, .hint = "the request was not sent: %1" },
+
 	[DENIED_CONTAINER_TIME] = { LAYER_TIMEOUT,
 	                            "the sandbox ran out of time: raise its --timeout, or the policy's timeout",
 	                            .for_engine =

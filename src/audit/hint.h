@@ -48,6 +48,17 @@ enum denial_cause {
 	DENIED_PROXY_GONE,
 	DENIED_PORT_BUFFERS,
 	DENIED_PORT_LOOPBACK,
+	DENIED_PORT_TAKEN, /* the port */
+
+	/* By the inspector. */
+	DENIED_URL, /* the rule that would allow it */
+	DENIED_AMBIGUOUS,
+	DENIED_OTHER_HOST,
+	DENIED_PROTOCOL,
+	DENIED_CERTIFICATE, /* what is wrong with it */
+	DENIED_CA_UNTRUSTED,
+	DENIED_EXCHANGE,     /* what failed */
+	DENIED_SECRET_VALUE, /* what is wrong with it */
 
 	/* Limits, as the supervisor sees them for a whole container. */
 	DENIED_CONTAINER_TIME,

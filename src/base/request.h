@@ -37,6 +37,16 @@ enum request_type {
 	/* To the broker. */
 	REQUEST_CONNECTION = 10, /* fd: a socket on which a REQUEST_DECIDE is queued; no reply */
 	REQUEST_DECIDE = 11,     /* fd: a listener; data: its struct seccomp_notif; the result is an int */
+
+	/* Between the proxy and the inspector: see inspector/protocol.h. */
+	REQUEST_INSPECT = 12,
+	REQUEST_DIAL = 13,
+	REQUEST_DIALED = 14,
+	REQUEST_TUNNEL = 15,
+	REQUEST_TUNNELED = 16,
+
+	/* To the secret reader. */
+	REQUEST_SECRET = 17, /* data: a uint32, the secret's position; the result's fd is its file */
 };
 
 #define REPLY_MAX_DATA 512

@@ -32,9 +32,10 @@ struct new_process {
 	bool detach, reports; /* only in exec: as in struct exec_options */
 
 	bool holds_lock; /* set by an attachment: exec keeps the container's lock until the process exists */
-	bool wants_listener;  /* set by an attachment, to be told of refused calls */
-	int *layer_fds;       /* likewise, in create: as in struct rootfs_request */
-	struct filter filter; /* empty in start, since create built it */
+	bool wants_listener;             /* set by an attachment, to be told of refused calls */
+	int *layer_fds;                  /* likewise, in create: as in struct rootfs_request */
+	const struct trust_files *trust; /* the same */
+	struct filter filter;            /* empty in start, since create built it */
 };
 
 struct container {

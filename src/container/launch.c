@@ -177,6 +177,7 @@ static int plan_rootfs(struct launch *launch, struct error *err)
 		.files = launch->spec->files,
 		.overlaid = launch->spec->overlaid,
 		.layer_fds = launch->container->starting.layer_fds,
+		.trust = launch->container->starting.trust,
 	};
 
 	FOR_EACH (dir, record->cgroup->dirs)

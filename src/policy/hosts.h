@@ -16,7 +16,7 @@
 
 struct host_rule {
 	const char *name; /* in lower case, with no final dot and no "*." */
-	bool wildcard;    /* it stands for every name beneath name, and not for name itself */
+	bool wildcard;    /* it stands for every name beneath name, and not for name itself. "*" has "". */
 	uint16_t port;
 };
 struct host_rules OCI_LIST(struct host_rule);

@@ -4,6 +4,7 @@
 #include "base/mem.h"
 #include "ocispec/config.h"
 #include "policy/devices.h"
+#include "policy/secrets.h"
 #include "policy/shares.h"
 
 enum control {
@@ -74,6 +75,15 @@ struct profile {
 	struct oci_strings allow_hosts;     /* see hosts.h */
 	struct oci_strings allow_addresses; /* see addresses.h */
 	struct oci_strings allow_ports;     /* see ports.h */
+
+	/* See egress.h. */
+	struct oci_strings deny_hosts, allow_urls;
+	struct secrets secrets;
+	const char *upstream_proxy; /* http://HOST:PORT, or NULL */
+	const char *upstream_login; /* its USER:PASSWORD as the URL had it, or NULL. It is never saved. */
+	const char *upstream_ca;    /* an absolute path, or NULL */
+	bool allow_ech;
+	struct oci_strings host_ports; /* no policy key: a sandbox's --host-port */
 
 	struct oci_strings writable_paths; /* see writable.h; a part of the readonly control */
 	uint64_t writable_size;            /* of those layers together */

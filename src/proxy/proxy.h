@@ -23,9 +23,10 @@ struct proxy_args {
 	struct upstream_netns upstream;
 	struct budget *budget;
 
-	int pidfd;      /* of the first process, with which it ends */
-	int control_fd; /* listening, for proxy_await_ready */
-	int denials_fd; /* for event_send */
+	int pidfd;                             /* of the first process, with which it ends */
+	int control_fd;                        /* listening, for proxy_await_ready */
+	int denials_fd;                        /* for event_send */
+	int inspector_fd, inspector_events_fd; /* see inspector/protocol.h; both -1 if there is none */
 	struct hint_context hints;
 	bool leave_root;
 };

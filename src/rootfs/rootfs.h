@@ -6,6 +6,7 @@
 #include "base/mem.h"
 #include "ocispec/config.h"
 #include "policy/tighten.h"
+#include "rootfs/trust.h"
 
 /* A v1 or hybrid hierarchy, or the v2 one, to show at a mount of type cgroup. */
 struct rootfs_cgroup {
@@ -33,6 +34,7 @@ struct rootfs_request {
 	const char *own_source; /* but for this directory, which runa made for the container; or NULL */
 	const char *overlaid;   /* the destination of a bind whose tree the parent makes; or NULL */
 	const int *layer_fds;   /* a detached mount for each of extras->layers.paths */
+	const struct trust_files *trust; /* or NULL */
 	bool cgroup_unified;
 	struct rootfs_cgroups cgroups;
 	bool in_user_namespace; /* the container's own or runa's: devices are bound, not made */
