@@ -76,9 +76,10 @@ static int prepare_empty_dir(const struct rootfs_plan *plan, struct covers *cove
 {
 	const uint64_t inert =
 		plan_is_plain(plan) ? 0 : MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC;
+	const bool has_copies =
+		plan->request.extras->home || plan->request.trust || plan->request.profile->allow_hosts.len;
 
-	covers->empty_dir =
-		plan->request.extras->home || plan->request.profile->allow_hosts.len ? "empty" : "";
+	covers->empty_dir = has_copies ? "empty" : "";
 	if (*covers->empty_dir && mkdirat(plan->staging_fd, covers->empty_dir, 0555) < 0)
 		return fail_errno(err, "create an empty directory");
 	return tree_restrict(plan->staging_fd, MOUNT_ATTR_RDONLY | inert, false, err);

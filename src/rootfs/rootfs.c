@@ -166,6 +166,8 @@ int rootfs_enter(struct rootfs_plan *plan, struct error *err)
 {
 	int result;
 
+	if (trust_provide(plan, err) < 0)
+		return -1;
 	FOR_EACH_ROW (fd, plan->unsealed_fds)
 		if (seal(fd, err) < 0)
 			return fail_context(err, "make a tmpfs read-only");

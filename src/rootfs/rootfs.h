@@ -109,7 +109,7 @@ int rootfs_ensure_directory(struct rootfs_plan *plan, const char *path, struct e
 /* Shows a pty at /dev/console. */
 int rootfs_bind_console(struct rootfs_plan *plan, int pty_fd, struct error *err);
 
-/* Masks, read-only paths and the read-only root; then makes it the root and detaches the host's. */
+/* Trusted CAs, masks, read-only paths and the read-only root; then makes it the root, without the host's. */
 int rootfs_enter(struct rootfs_plan *plan, struct error *err);
 
 /* The new root, from rootfs_populate until rootfs_enter, for use with inroot.h. */

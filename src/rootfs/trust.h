@@ -3,6 +3,7 @@
 
 #include "base/mem.h"
 #include "ocispec/types.h"
+#include "rootfs/trust_variables.h"
 
 struct rootfs_plan;
 
@@ -16,6 +17,3 @@ struct trust_files {
 
 /* In the first process, as late as it can be. It does nothing if the request has no trust files. */
 int trust_provide(struct rootfs_plan *plan, struct error *err);
-
-/* Sets the variables that name those files. A second call changes nothing. */
-void trust_set_variables(struct oci_arena *arena, struct oci_strings *env);
