@@ -24,13 +24,27 @@ ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now,-z,noexecstack,--build-id,--as-needed $(L
 
 OCISPEC_SOURCES = $(wildcard libocispec/*.c)
 RUNA_SOURCES = $(filter-out src/cli/main.c src/http/%,$(wildcard src/*/*.c))
-SOURCES = $(OCISPEC_SOURCES) $(RUNA_SOURCES) src/cli/main.c
+HTTP_SOURCES = $(wildcard src/http/*.c)
+SOURCES = $(OCISPEC_SOURCES) $(RUNA_SOURCES) $(HTTP_SOURCES) src/cli/main.c
 ARCHIVES = $(BUILD)/libruna.a $(BUILD)/libocispec.a
 
-all: $(BUILD)/runa $(BUILD)/runa-strict $(BUILD)/runa-service
+# Empty if configure left it out.
+HTTP_PROGRAM = $(and $(HTTP_LIBS),$(HTTP_SOURCES),$(BUILD)/runa-http)
+
+all: $(BUILD)/runa $(BUILD)/runa-strict $(BUILD)/runa-service $(HTTP_PROGRAM)
+ifeq ($(origin HTTP_LIBS),undefined)
+	@echo 'runa-http is left out, since config.mk is from an older version; run ./configure again' >&2
+endif
 
 $(BUILD)/runa: $(BUILD)/src/cli/main.o $(ARCHIVES)
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(DEP_LIBS)
+
+# The HTTP and TLS libraries are linked only here, so that a start that needs none of them loads none.
+$(BUILD)/runa-http: $(HTTP_SOURCES:%.c=$(BUILD)/%.o) $(ARCHIVES)
+	$(if $(HTTP_LIBS),,$(error runa-http was left out; run ./configure --with-http))
+	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(HTTP_LIBS) $(DEP_LIBS)
+
+$(BUILD)/src/http/%.o lint-c/src/http/%: ALL_CPPFLAGS += $(HTTP_CFLAGS)
 
 $(BUILD)/runa-strict $(BUILD)/runa-service: | $(BUILD)/runa
 	ln -sf runa $@

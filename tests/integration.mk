@@ -8,7 +8,7 @@ build/probe: $(PROBE_SOURCES) $(wildcard tests/integration/probe/*.h) config.mk
 	$(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) $(DEP_CFLAGS) -O1 -static -s -o $@ $(PROBE_SOURCES) -lseccomp
 
 ifdef SANITIZE
-$(BUILD)/runa $(BUILD)/api-client: $(BUILD)/tests/integration/sanitizer_options.o
+$(BUILD)/runa $(BUILD)/runa-http $(BUILD)/api-client: $(BUILD)/tests/integration/sanitizer_options.o
 endif
 
 $(BUILD)/api-client: $(BUILD)/tests/integration/api/client.o $(ARCHIVES)
@@ -16,7 +16,7 @@ $(BUILD)/api-client: $(BUILD)/tests/integration/api/client.o $(ARCHIVES)
 
 -include $(BUILD)/tests/integration/api/client.d
 
-test-integration: $(RUNA) build/probe $(BUILD)/api-client
+test-integration: $(RUNA) $(HTTP_PROGRAM) build/probe $(BUILD)/api-client
 	RUNA=$(abspath $(RUNA)) RUNA_TEST_API_CLIENT=$(abspath $(BUILD)/api-client) \
 		tests/integration/run $(if $(FILTER),--filter '$(FILTER)') $(TESTS)
 

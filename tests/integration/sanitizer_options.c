@@ -1,4 +1,4 @@
-/* Linked into the sanitizer build of runa, because engines call it without the ASAN_OPTIONS of `run`. */
+/* Linked into the sanitizer builds, because engines call runa, and runa calls runa-http, without ASAN_OPTIONS. */
 #include <sanitizer/asan_interface.h>
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
