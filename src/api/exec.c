@@ -85,12 +85,17 @@ static int add_variables(const struct container *container, const struct exec_re
                          struct oci_process *process, struct error *err)
 {
 	struct oci_arena *arena = container->runtime->arena;
+	const struct secrets *secrets = &container->record->profile->secrets;
 
 	if (!container->record->sandbox) {
 		FOR_EACH (entry, request->env)
 			LIST_APPEND(arena, process->env, *entry);
 		return 0;
 	}
+	if (sandbox_check_no_secret(arena, secrets, &request->env, err) < 0)
+		return fail_context(err, "--env");
+	if (request->process_file && sandbox_check_no_secret(arena, secrets, &process->env, err) < 0)
+		return fail_context(err, "--process");
 	if (sandbox_add_variables(arena, &request->env, &request->callers_env, &process->env, err) < 0)
 		return -1;
 	return sandbox_check_environment(arena, process, request->term, err);

@@ -8,6 +8,7 @@
 #include "config/validate.h"
 #include "container/container.h"
 #include "ns/pod_sysctls.h"
+#include "policy/egress.h"
 #include "policy/pod.h"
 
 static bool is_network_of(const struct container *container, const char *path)
@@ -100,11 +101,11 @@ void pod_spare_pause(struct oci_arena *arena, struct container_spec *spec)
 
 	/* A startContainer hook is a program of the image. */
 	if (!pod_claims_pause(spec->config) || spec->config->hooks->start_container.len ||
-	    !(profile->timeout_ms || profile->audit || profile->allow_hosts.len))
+	    !(profile->timeout_ms || profile->audit || profile_has_hosts(profile)))
 		return;
 	profile->timeout_ms = 0;
 	profile->audit = false;
-	profile->allow_hosts = profile->allow_addresses = (struct oci_strings){ 0 };
+	profile_drop_egress(profile);
 	spec->extras.pause = true;
 	LIST_APPEND(
 		arena, spec->changes,

@@ -43,8 +43,14 @@ static inline bool egress_passes(enum egress_verdict verdict)
 	return verdict != EGRESS_UNLISTED && verdict != EGRESS_DENIED;
 }
 
+/* Whether a denial covers all of these hosts. */
+bool egress_denies(const struct egress *egress, const struct host_rule *hosts);
+
 /* The allowed hosts and the inspected ones: all that needs an address and a listener inside. */
 struct host_rules egress_hosts(struct oci_arena *arena, const struct egress *egress);
+
+/* Takes away every host, and all that says how one is reached. */
+void profile_drop_egress(struct profile *profile);
 
 /* Whether the container gets the proxy's resolver: it has an allowed host, a secret or a URL rule. */
 bool profile_has_hosts(const struct profile *profile);

@@ -44,14 +44,16 @@ static char *normal_name(struct oci_arena *arena, const char *text, size_t lengt
 	return name;
 }
 
-static int parse_rule(struct oci_arena *arena, const char *text, struct host_rule *rule, struct error *err)
+static int parse_rule(struct oci_arena *arena, const char *text, uint16_t usual_port, struct host_rule *rule,
+                      struct error *err)
 {
-	const char *parent = text_after(text, "*."), *host = parent ? parent : text;
+	bool every = text_equal(text, "*") || text_after(text, "*:");
+	const char *parent = every ? text + 1 : text_after(text, "*."), *host = parent ? parent : text;
 	const char *colon = strchrnul(host, ':');
 	const char *name = normal_name(arena, host, (size_t)(colon - host));
-	uint64_t port = HOST_TLS_PORT;
+	uint64_t port = usual_port;
 
-	if (!host_name_is_valid(name) || strchr(text, '/'))
+	if ((!every && !host_name_is_valid(name)) || strchr(text, '/'))
 		return fail(err,
 		            "\"%s\" is not a host name; give one such as example.com, *.example.org or "
 		            "git.example.org:22, and no URL or address",
@@ -65,8 +67,16 @@ static int parse_rule(struct oci_arena *arena, const char *text, struct host_rul
 	return 0;
 }
 
-int host_rules_parse(struct oci_arena *arena, const struct oci_strings *texts, struct host_rules *rules,
-                     struct error *err)
+int host_rule_parse_named(struct oci_arena *arena, const char *text, struct host_rule *rule,
+                          struct error *err)
+{
+	if (parse_rule(arena, text, HOST_TLS_PORT, rule, err) < 0)
+		return -1;
+	return *rule->name ? 0 : fail(err, "not every host can be inspected; name one, or *.DOMAIN");
+}
+
+static int parse_rules(struct oci_arena *arena, const struct oci_strings *texts, uint16_t usual_port,
+                       struct host_rules *rules, struct error *err)
 {
 	struct host_rules parsed = { 0 };
 
@@ -76,12 +86,36 @@ int host_rules_parse(struct oci_arena *arena, const struct oci_strings *texts, s
 	FOR_EACH (text, *texts) {
 		struct host_rule rule;
 
-		if (parse_rule(arena, *text, &rule, err) < 0)
+		if (parse_rule(arena, *text, usual_port, &rule, err) < 0)
 			return -1;
 		LIST_APPEND(arena, parsed, rule);
 	}
 	*rules = parsed;
 	return 0;
+}
+
+int host_rules_parse(struct oci_arena *arena, const struct oci_strings *texts, struct host_rules *rules,
+                     struct error *err)
+{
+	return parse_rules(arena, texts, HOST_TLS_PORT, rules, err);
+}
+
+int host_denials_parse(struct oci_arena *arena, const struct oci_strings *texts, struct host_rules *rules,
+                       struct error *err)
+{
+	return parse_rules(arena, texts, 0, rules, err);
+}
+
+const char *host_rule_text(struct oci_arena *arena, const struct host_rule *rule)
+{
+	const char *name = mem_format(arena, "%s%s",
+	                              !rule->wildcard ? ""
+	                              : *rule->name   ? "*."
+	                                              : "*",
+	                              rule->name);
+
+	return rule->port && rule->port != HOST_TLS_PORT ? mem_format(arena, "%s:%u", name, rule->port)
+	                                                 : name;
 }
 
 static bool is_beneath(const char *name, const char *parent)
@@ -91,26 +125,36 @@ static bool is_beneath(const char *name, const char *parent)
 	return length > tail && name[length - tail - 1] == '.' && text_equal(name + length - tail, parent);
 }
 
-static bool covers(const struct host_rule *rule, const struct host_rule *part)
+bool host_rule_covers(const struct host_rule *rule, const struct host_rule *part)
 {
-	if (part->port && part->port != rule->port)
+	if (part->port && rule->port && part->port != rule->port)
 		return false;
+	if (!*rule->name)
+		return !text_equal(part->name, "localhost");
 	if (text_equal(part->name, rule->name))
 		return part->wildcard == rule->wildcard;
 	return rule->wildcard && is_beneath(part->name, rule->name);
 }
 
-static bool any_covers(const struct host_rules *rules, const struct host_rule *part)
+bool host_rules_cover(const struct host_rules *rules, const struct host_rule *part)
 {
 	FOR_EACH (rule, *rules)
-		if (covers(rule, part))
+		if (host_rule_covers(rule, part))
 			return true;
 	return false;
 }
 
 bool host_rules_allow(const struct host_rules *rules, const char *name, uint16_t port)
 {
-	return host_name_is_valid(name) && any_covers(rules, &(struct host_rule){ name, false, port });
+	return host_name_is_valid(name) && host_rules_cover(rules, &(struct host_rule){ name, false, port });
+}
+
+bool host_rules_name(const struct host_rules *rules, const char *name, uint16_t port)
+{
+	FOR_EACH (rule, *rules)
+		if (*rule->name && host_rule_covers(rule, &(struct host_rule){ name, false, port }))
+			return host_name_is_valid(name);
+	return false;
 }
 
 const char *hosts_first_beyond(const struct oci_strings *texts, const struct oci_strings *base)
@@ -122,7 +166,8 @@ const char *hosts_first_beyond(const struct oci_strings *texts, const struct oci
 
 	host_rules_parse(&scratch, base, &rules, &ignored);
 	FOR_EACH (text, *texts)
-		if (parse_rule(&scratch, *text, &part, &ignored) < 0 || !any_covers(&rules, &part))
+		if (parse_rule(&scratch, *text, HOST_TLS_PORT, &part, &ignored) < 0 ||
+		    !host_rules_cover(&rules, &part))
 			return *text;
 	return NULL;
 }
@@ -164,7 +209,7 @@ static const char *line_without(struct oci_arena *arena, const char *line, const
 	struct oci_strings kept = { 0 };
 
 	FOR_EACH (word, words)
-		if (!host_rules_allow(rules, normal_name(arena, *word, strlen(*word)), 0))
+		if (!host_rules_name(rules, normal_name(arena, *word, strlen(*word)), 0))
 			LIST_APPEND(arena, kept, *word);
 	if (kept.len == words.len)
 		return line;

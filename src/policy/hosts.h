@@ -1,4 +1,4 @@
-/* The names that a container may reach: HOST[:PORT], where HOST may start with "*.". Pure. */
+/* The names that a container may reach: HOST[:PORT], where HOST may start with "*." or be "*". Pure. */
 #pragma once
 
 #include "base/mem.h"
@@ -24,16 +24,34 @@ struct host_rules OCI_LIST(struct host_rule);
 int host_rules_parse(struct oci_arena *arena, const struct oci_strings *texts, struct host_rules *rules,
                      struct error *err);
 
+/* The same, but that a rule with no port gets 0, for every port. */
+int host_denials_parse(struct oci_arena *arena, const struct oci_strings *texts, struct host_rules *rules,
+                       struct error *err);
+
+/* One host of a secret or a URL rule, which cannot be "*". */
+int host_rule_parse_named(struct oci_arena *arena, const char *text, struct host_rule *rule,
+                          struct error *err);
+
+/* It leaves out a port of 0 or 443. */
+const char *host_rule_text(struct oci_arena *arena, const struct host_rule *rule);
+
+/* Whether every name of part is one of the rule's. A port of 0, on either side, agrees with any. */
+bool host_rule_covers(const struct host_rule *rule, const struct host_rule *part);
+bool host_rules_cover(const struct host_rules *rules, const struct host_rule *part);
+
 /* Whether a name in lower case is one that a rule could allow. No form of an IP address is. */
 bool host_name_is_valid(const char *name);
 
 /* A port of 0 asks for any. */
 bool host_rules_allow(const struct host_rules *rules, const char *name, uint16_t port);
 
+/* The same without "*", which is for public names and so leaves the container's own alone. */
+bool host_rules_name(const struct host_rules *rules, const char *name, uint16_t port);
+
 /* The first of texts that allows something which base does not, or NULL. */
 const char *hosts_first_beyond(const struct oci_strings *texts, const struct oci_strings *base);
 
-/* The text of a hosts file without the names that the rules allow, or NULL if it has none of them. */
+/* The text of a hosts file without the hosts that the rules name, or NULL if it has none of them. */
 const char *hosts_file_without(struct oci_arena *arena, const char *text, const struct host_rules *rules);
 
 /* The first addresses, as written, that the text of a hosts file gives a name. */

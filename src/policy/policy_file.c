@@ -75,7 +75,7 @@ static struct profile *copy_profile(struct oci_arena *arena, const struct policy
 {
 	const struct profile *defined = policy ? find_defined(policy, name) : NULL;
 
-	return defined ? document_copy(arena, &profile_type, defined) : profile_builtin(arena, name);
+	return defined ? profile_copy(arena, defined) : profile_builtin(arena, name);
 }
 
 /* strict is always safe to name, even beside a profile that differs from it by another uid. */

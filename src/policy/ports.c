@@ -5,7 +5,7 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "policy/addresses.h"
-#include "policy/hosts.h"
+#include "policy/egress.h"
 
 #define RESOLVER_PORT 53
 
@@ -142,7 +142,7 @@ int port_forwards_parse(struct oci_arena *arena, const struct oci_strings *texts
 int port_check_servable(const struct profile *profile, uint16_t port, struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
-	struct host_rules rules;
+	struct egress egress;
 
 	if (!profile_enforces(profile, CONTROL_NETWORK))
 		return fail(
@@ -153,8 +153,14 @@ int port_check_servable(const struct profile *profile, uint16_t port, struct err
 		return fail(err,
 		            "port %u needs a loopback, which profile %s denies; use a profile like agent",
 		            port, profile->name);
-	if (host_rules_parse(&scratch, &profile->allow_hosts, &rules, err) < 0)
+	if (egress_parse(&scratch, profile, &egress, err) < 0)
 		return -1;
+	FOR_EACH (taken, egress.host_ports)
+		if (*taken == port)
+			return fail(err, "port %u is taken inside by --host-port; serve on another port",
+			            port);
+
+	struct host_rules rules = egress_hosts(&scratch, &egress);
 	if (rules.len && port == RESOLVER_PORT)
 		return fail(
 			err,
@@ -163,7 +169,9 @@ int port_check_servable(const struct profile *profile, uint16_t port, struct err
 	FOR_EACH (rule, rules)
 		if (rule->port == port)
 			return fail(err,
-			            "port %u is taken inside by the allowed host %s%s; serve on another port",
-			            port, rule->wildcard ? "*." : "", rule->name);
+			            "port %u is taken inside by the allowed host %s; serve on another port",
+			            port,
+			            host_rule_text(&scratch,
+			                           &(struct host_rule){ rule->name, rule->wildcard, 0 }));
 	return 0;
 }

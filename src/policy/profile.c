@@ -1,5 +1,6 @@
 #include "policy/profile.h"
 
+#include "base/document.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "policy/suggest.h"
@@ -71,8 +72,24 @@ static const struct oci_field profile_fields[] = {
 	OCI_FIELD(struct profile, allow_ports, "allowPorts", OCI_STRINGS),
 	OCI_FIELD(struct profile, writable_paths, "writablePaths", OCI_STRINGS),
 	OCI_FIELD(struct profile, writable_size, "writableSize", OCI_U64, .flags = OCI_OMIT_ZERO),
+	OCI_FIELD(struct profile, deny_hosts, "denyHosts", OCI_STRINGS),
+	OCI_FIELD(struct profile, allow_urls, "allowUrls", OCI_STRINGS),
+	OCI_FIELD(struct profile, secrets, "secrets", OCI_OBJECTS, .type = &secret_type),
+	OCI_FIELD(struct profile, upstream_proxy, "upstreamProxy", OCI_STRING),
+	OCI_FIELD(struct profile, upstream_ca, "upstreamCa", OCI_STRING),
+	OCI_FIELD(struct profile, allow_ech, "allowEch", OCI_BOOL, .flags = OCI_OMIT_ZERO),
+	OCI_FIELD(struct profile, host_ports, "hostPorts", OCI_STRINGS),
 };
 const struct oci_type profile_type = OCI_TYPE(struct profile, profile_fields);
+
+struct profile *profile_copy(struct oci_arena *arena, const struct profile *profile)
+{
+	struct profile *copy = document_copy(arena, &profile_type, profile);
+
+	if (profile->upstream_login)
+		copy->upstream_login = mem_strdup(arena, profile->upstream_login);
+	return copy;
+}
 
 static struct oci_strings words(struct oci_arena *arena, const char *text)
 {
@@ -171,22 +188,43 @@ bool profile_builtin_yields(const char *name)
 	return false;
 }
 
+/* The first setting that needs the proxy, as the subject of a sentence; or NULL. */
+static const char *first_proxied(struct oci_arena *arena, const struct profile *profile)
+{
+	if (profile->allow_hosts.len)
+		return mem_format(arena, "allowing %s", profile->allow_hosts.items[0]);
+	if (profile->secrets.len)
+		return "a secret";
+	if (profile->allow_urls.len)
+		return "a URL rule";
+	if (profile->host_ports.len)
+		return "a port of the host";
+	if (profile->deny_hosts.len)
+		return mem_format(arena, "denying %s", profile->deny_hosts.items[0]);
+	if (profile->upstream_proxy)
+		return "an upstream proxy";
+	if (profile->upstream_ca)
+		return "an upstream CA";
+	return profile->allow_ech ? "allowing ECH" : NULL;
+}
+
 int profile_check_hosts(const struct profile *profile, struct error *err)
 {
-	const char *host = profile->allow_hosts.len ? profile->allow_hosts.items[0] : NULL;
+	autoarena struct oci_arena scratch = { 0 };
+	const char *setting = first_proxied(&scratch, profile);
+	const char *cure = profile->allow_hosts.len ? "allow no host" : "do without it";
 
-	if (host && !profile_enforces(profile, CONTROL_NETWORK))
+	if (setting && !profile_enforces(profile, CONTROL_NETWORK))
 		return fail(
 			err,
-			"allowing %s would restrict nothing while the network control of profile %s is off "
-			"or waived; keep the control, or allow no host",
-			host, profile->name);
-	if (host && (!profile->loopback || profile->isolate_exec))
-		return fail(
-			err,
-			"allowing %s needs one loopback for the whole container, which profile %s denies; use "
-			"a profile like agent, or allow no host",
-			host, profile->name);
+			"%s %s while the network control of profile %s is off or waived; keep the control, or %s",
+			setting, profile->allow_hosts.len ? "would restrict nothing" : "cannot work",
+			profile->name, cure);
+	if (setting && (!profile->loopback || profile->isolate_exec))
+		return fail(err,
+		            "%s needs one loopback for the whole container, which profile %s denies; use "
+		            "a profile like agent, or %s",
+		            setting, profile->name, cure);
 	return 0;
 }
 

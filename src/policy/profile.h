@@ -92,6 +92,9 @@ struct profile {
 /* The form in which a container's state keeps its profile, so that later calls need no policy file. */
 extern const struct oci_type profile_type;
 
+/* A deep copy, which also has what that form leaves out. */
+struct profile *profile_copy(struct oci_arena *arena, const struct profile *profile);
+
 /* A built-in profile that the caller may change, or NULL. */
 struct profile *profile_builtin(struct oci_arena *arena, const char *name);
 struct oci_strings profile_builtin_names(struct oci_arena *arena);
@@ -102,7 +105,8 @@ const char *profile_looser_cell(const struct profile *profile, const struct prof
 /* Whether a policy may define a profile of this built-in name, as files from before the built-in one do. */
 bool profile_builtin_yields(const char *name);
 
-/* Fails if the profile allows hosts that its other cells, or its waivers, leave no way to proxy. */
+/* Fails if the profile has settings for the proxy, and its other cells or its waivers leave no way to run
+ * one. */
 int profile_check_hosts(const struct profile *profile, struct error *err);
 
 /* Sets waived, and takes the limits that it names out of the profile. */

@@ -1,12 +1,12 @@
 #include "sandbox/environment.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/list.h"
 #include "base/text.h"
 #include "container/program.h"
 #include "policy/tighten.h"
+#include "policy/variables.h"
 
 #define MAX_TERM_LENGTH 64
 
@@ -15,18 +15,6 @@ static const char *const defaults[] = {
 	"HOME=" ACCOUNT_HOME, /* NOLINT(bugprone-suspicious-missing-comma) */
 	"TMPDIR=/tmp",
 	"NODE_PATH=/usr/local/lib/node_modules:/usr/lib/node_modules:/usr/share/nodejs",
-};
-
-/* Patterns, a row for each loader. */
-static const char *const loaders[] = {
-	"LD_* GCONV_PATH GLIBC_TUNABLES OPENSSL_CONF OPENSSL_ENGINES OPENSSL_MODULES",
-	"BASH_ENV BASH_FUNC_* BASHOPTS ENV PROMPT_COMMAND PS4 SHELLOPTS ZDOTDIR",
-	"PYTHONHOME PYTHONPATH PYTHONPLATLIBDIR PYTHONPYCACHEPREFIX PYTHONSTARTUP PYTHONUSERBASE",
-	"NODE_OPTIONS NODE_REPL_EXTERNAL_MODULE",
-	"PERL5DB PERL5LIB PERL5OPT PERLLIB",
-	"RUBYLIB RUBYOPT",
-	"JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS",
-	"DOTNET_STARTUP_HOOKS LUA_INIT* PHPRC PHP_INI_SCAN_DIR R_PROFILE*",
 };
 
 struct oci_strings sandbox_environment(struct oci_arena *arena)
@@ -64,36 +52,38 @@ static const char *terminal_variable(struct oci_arena *arena, const char *caller
 	return mem_format(arena, "TERM=%s", is_name ? callers : "xterm");
 }
 
-static struct oci_strings loader_patterns(struct oci_arena *arena)
+static const char *name_of(struct oci_arena *arena, const char *entry)
 {
-	const struct oci_strings rows = { (const char **)loaders, ARRAY_LEN(loaders) };
-
-	return text_split(arena, text_join(arena, &rows, " "), " ");
-}
-
-static int check_entry(struct oci_arena *arena, const struct oci_strings *patterns, const char *entry,
-                       struct error *err)
-{
-	size_t length = strcspn(entry, "=");
-	const char *name = mem_strndup(arena, entry, length);
-
-	if (length == 0 || !entry[length])
-		return fail(err, "a variable needs a name and a value; write NAME=VALUE");
-	FOR_EACH (pattern, *patterns)
-		if (**pattern == *name && fnmatch(*pattern, name, 0) == 0)
-			return fail(err,
-			            "%s would load code ahead of the command; set it in the command itself",
-			            name);
-	return 0;
+	return mem_strndup(arena, entry, strcspn(entry, "="));
 }
 
 int sandbox_check_variables(struct oci_arena *arena, const struct oci_strings *env, struct error *err)
 {
-	struct oci_strings patterns = loader_patterns(arena);
+	FOR_EACH (entry, *env) {
+		const char *name = name_of(arena, *entry);
 
-	FOR_EACH (entry, *env)
-		if (check_entry(arena, &patterns, *entry, err) < 0)
-			return -1;
+		if (!*name || !strchr(*entry, '='))
+			return fail(err, "a variable needs a name and a value; write NAME=VALUE");
+		if (variable_loads_code(name))
+			return fail(err,
+			            "%s would load code ahead of the command; set it in the command itself",
+			            name);
+	}
+	return 0;
+}
+
+int sandbox_check_no_secret(struct oci_arena *arena, const struct secrets *secrets,
+                            const struct oci_strings *env, struct error *err)
+{
+	FOR_EACH (entry, *env) {
+		const struct secret *secret = secrets_find(secrets, name_of(arena, *entry));
+
+		if (secret)
+			return fail(
+				err,
+				"%s is a secret, so the sandbox gets a placeholder for it; do not set it too",
+				secret->name);
+	}
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/mem.h"
 #include "ocispec/process.h"
+#include "policy/secrets.h"
 
 struct oci_strings sandbox_environment(struct oci_arena *arena);
 
@@ -18,3 +19,8 @@ int sandbox_check_variables(struct oci_arena *arena, const struct oci_strings *e
  */
 int sandbox_check_environment(struct oci_arena *arena, struct oci_process *process, const char *callers_term,
                               struct error *err);
+
+/* Refuses a NAME or NAME=VALUE that would put a secret's real value, or another, in its placeholder's place.
+ */
+int sandbox_check_no_secret(struct oci_arena *arena, const struct secrets *secrets,
+                            const struct oci_strings *env, struct error *err);

@@ -103,7 +103,8 @@ static int add_env_file(struct spec_builder *builder, const char *path, struct e
 	if (!text)
 		return fail_context(err, "--env-file");
 	if (env_file_parse(builder->arena, text, length, &builder->options->callers_env, &added, err) < 0 ||
-	    sandbox_check_variables(builder->arena, &added, err) < 0)
+	    sandbox_check_variables(builder->arena, &added, err) < 0 ||
+	    sandbox_check_no_secret(builder->arena, &builder->spec->profile->secrets, &added, err) < 0)
 		return fail_context(err, "--env-file %s", path);
 	FOR_EACH (entry, added)
 		LIST_APPEND(builder->arena, builder->spec->config->process->env, *entry);
@@ -154,6 +155,8 @@ int builder_add_variables(struct spec_builder *builder, struct error *err)
 	FOR_EACH (path, options->env_files)
 		if (add_env_file(builder, *path, err) < 0)
 			return -1;
+	if (sandbox_check_no_secret(builder->arena, &builder->spec->profile->secrets, &options->env, err) < 0)
+		return fail_context(err, "--env");
 	if (sandbox_add_variables(builder->arena, &options->env, &options->callers_env, &process->env, err) <
 	    0)
 		return -1;

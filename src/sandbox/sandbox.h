@@ -23,9 +23,11 @@ struct sandbox_options {
 	struct oci_strings readonly, writable;       /* SRC[:DST] */
 	struct oci_strings devices;
 	struct oci_strings env, env_files;
-	struct oci_strings allow_hosts, allow_addresses;
+	struct oci_strings allow_hosts, allow_addresses, deny_hosts, allow_urls, host_ports;
+	struct oci_strings secrets; /* name=NAME,host=HOST[,file=PATH] */
+	const char *upstream_proxy, *upstream_ca;
 	struct oci_strings publish; /* [ADDR:]HOSTPORT:PORT */
-	bool tmp_exec, allow_debug, tty, audit;
+	bool tmp_exec, allow_debug, tty, audit, allow_ech;
 
 	bool cow;
 	uint64_t disk;

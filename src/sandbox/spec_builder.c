@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "config/validate.h"
 #include "creds/capabilities.h"
-#include "policy/addresses.h"
-#include "policy/hosts.h"
 #include "policy/ports.h"
 #include "sandbox/spec_builder.h"
 
@@ -158,30 +156,6 @@ static int size_scratch(struct spec_builder *builder, struct error *err)
 	return 0;
 }
 
-/* The caller is the operator, so these add to what the profile allows. */
-static int add_hosts(struct spec_builder *builder, struct error *err)
-{
-	const struct sandbox_options *options = builder->options;
-	struct profile *profile = builder->spec->profile;
-	struct address_ranges ranges;
-	struct host_rules rules;
-
-	FOR_EACH (host, options->allow_hosts)
-		LIST_APPEND(builder->arena, profile->allow_hosts, *host);
-	FOR_EACH (range, options->allow_addresses)
-		LIST_APPEND(builder->arena, profile->allow_addresses, *range);
-	if (host_rules_parse(builder->arena, &profile->allow_hosts, &rules, err) < 0 ||
-	    profile_check_hosts(profile, err) < 0)
-		return fail_context(err, "--allow-host");
-	if (address_ranges_parse(builder->arena, &profile->allow_addresses, &ranges, err) < 0)
-		return fail_context(err, "--allow-address");
-	if (options->allow_addresses.len && !rules.len)
-		return fail(
-			err,
-			"--allow-address only says where an allowed name may lead; add --allow-host NAME");
-	return 0;
-}
-
 /* The caller is the operator, so the profile's allowPorts is not asked. */
 static int check_published(struct spec_builder *builder, struct error *err)
 {
@@ -249,6 +223,8 @@ static int check_idmapping(struct spec_builder *builder, struct error *err)
 }
 
 static int (*const build_steps[])(struct spec_builder *builder, struct error *err) = {
+	/* First, since check_options would quote a value that strayed from its --secret. */
+	builder_add_egress,
 	check_options,
 	builder_find_workspace,
 	builder_add_process,
@@ -256,7 +232,6 @@ static int (*const build_steps[])(struct spec_builder *builder, struct error *er
 	add_namespaces,
 	add_limits,
 	size_scratch,
-	add_hosts,
 	check_published,
 	builder_add_debugging,
 	builder_add_devices,
@@ -272,6 +247,7 @@ static int (*const build_steps[])(struct spec_builder *builder, struct error *er
 	builder_add_protection,
 	builder_add_overlay,
 	builder_order_mounts,
+	builder_check_secret_names,
 };
 
 /* The root is built on the sandbox's state directory, in its own mount namespace. */

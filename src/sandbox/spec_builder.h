@@ -78,6 +78,12 @@ void builder_act_as_owner(struct spec_builder *builder, struct oci_mount *mount,
 /* tools.c: --with. */
 int builder_add_tools(struct spec_builder *builder, struct error *err);
 
+/* egress.c: --allow-host, --secret and the other flags that say what the sandbox may reach. */
+int builder_add_egress(struct spec_builder *builder, struct error *err);
+
+/* Once the environment is complete: refuses a secret that is named like one of its variables. */
+int builder_check_secret_names(struct spec_builder *builder, struct error *err);
+
 /* debug.c: --allow-debug. */
 int builder_add_debugging(struct spec_builder *builder, struct error *err);
 

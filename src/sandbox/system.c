@@ -14,6 +14,7 @@
 #include "base/list.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/egress.h"
 #include "rootfs/exposure.h"
 #include "sandbox/system_parts.h"
 
@@ -187,7 +188,7 @@ static bool needs_room(const struct spec_builder *builder, int root_fd, const ch
 {
 	if (text_equal(path, "/etc"))
 		return !has_entry(root_fd, "etc/passwd") || !has_entry(root_fd, "etc/group") ||
-		       (builder->spec->profile->allow_hosts.len && !has_entry(root_fd, "etc/resolv.conf"));
+		       (profile_has_hosts(builder->spec->profile) && !has_entry(root_fd, "etc/resolv.conf"));
 	return text_equal(path, "/home");
 }
 
