@@ -8,6 +8,7 @@
 #include "base/inroot.h"
 #include "base/list.h"
 #include "base/path.h"
+#include "policy/egress.h"
 #include "rootfs/dev.h"
 #include "rootfs/target.h"
 
@@ -77,7 +78,7 @@ static int prepare_empty_dir(const struct rootfs_plan *plan, struct covers *cove
 	const uint64_t inert =
 		plan_is_plain(plan) ? 0 : MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC;
 	const bool has_copies =
-		plan->request.extras->home || plan->request.trust || plan->request.profile->allow_hosts.len;
+		plan->request.extras->home || plan->request.trust || profile_has_hosts(plan->request.profile);
 
 	covers->empty_dir = has_copies ? "empty" : "";
 	if (*covers->empty_dir && mkdirat(plan->staging_fd, covers->empty_dir, 0555) < 0)
