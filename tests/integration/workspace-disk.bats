@@ -85,7 +85,7 @@ lasting() {
 	[[ -s $WS/large && ! -e $WS/gone ]]
 	assert_within_cap
 	assert_nothing_held
-	assert_equal "$(losetup --list --noheadings --output BACK-FILE | grep -F "$RUNA_STORE" || :)" ''
+	assert_no_loop_device
 }
 
 @test "a lasting sandbox's changes are applied when it is deleted, as root" {

@@ -103,8 +103,7 @@ _no_process_runs() {
 
 # assert_all_gone: no process of either binary, and no state, cgroup, mount, held change or loop device.
 assert_all_gone() {
-	wait_until _no_process_runs && assert_nothing_left && assert_nothing_held &&
-		assert_equal "$(losetup --list --noheadings --output BACK-FILE | grep -F "$RUNA_STORE" || :)" ''
+	wait_until _no_process_runs && assert_nothing_left && assert_nothing_held && assert_no_loop_device
 }
 
 # assert_keeps values|keys OLD NEW: the JSON texts NEW have all the values, or all the keys, of the texts OLD.

@@ -70,13 +70,7 @@ delete_sandboxes() {
 
 assert_no_trace() {
 	wait_until _nothing_is_left || assert_nothing_left || return
-	assert_nothing_held && wait_until _no_loop_device && assert_equal "$(find "$WORKSPACES" -name '.runa-*')" ''
-}
-
-# A loop device names its file as the mount namespace that opened it did, so only the inode's device tells whose it is.
-_no_loop_device() {
-	[[ $'\n'$(losetup --list --raw --noheadings --output BACK-MAJ:MIN | sed 's/\\x20//g')$'\n' != \
-		*$'\n'$(stat -c %Hd:%Ld "$RUNA_STORE")$'\n'* ]]
+	assert_nothing_held && assert_no_loop_device && assert_equal "$(find "$WORKSPACES" -name '.runa-*')" ''
 }
 
 # start_job [OPTION...]: the detached sandbox "job".

@@ -36,6 +36,21 @@ assert_nothing_held() {
 	assert_no_sandbox_left
 }
 
+# assert_no_loop_device: none has a file of the store. It waits, since the kernel unmounts the image and frees the device
+# late in the keeper's exit, when /proc/PID/exe is already gone.
+assert_no_loop_device() {
+	local loop_devices
+	wait_until _no_loop_device || fail "left behind:" "$loop_devices"
+}
+
+# A loop device names its file as the mount namespace that opened it did, so a store's own filesystem is a surer sign.
+_no_loop_device() {
+	local signs=(-e "$RUNA_STORE/")
+	if mountpoint -q "$RUNA_STORE"; then signs+=(-e " $(stat -c %Hd:%Ld "$RUNA_STORE") "); fi
+	loop_devices=$(losetup --list --noheadings --output NAME,BACK-MAJ:MIN,BACK-FILE) || return
+	! loop_devices=$(grep -F "${signs[@]}" <<<"$loop_devices")
+}
+
 # can_cap: whether the caller can use --disk on this kernel.
 can_cap() {
 	[[ $CALLER == root ]] || _has_kernel 6.6
