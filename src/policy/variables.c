@@ -22,7 +22,8 @@ static const char *const loaders[] = {
 static const char *const reserved[] = {
 	"PATH HOME TMPDIR NODE_PATH TERM",
 	"SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO",
-	"CARGO_HTTP_CAINFO PIP_CERT AWS_CA_BUNDLE",
+	"CARGO_HTTP_CAINFO PIP_CERT AWS_CA_BUNDLE NIX_SSL_CERT_FILE HTTPLIB2_CA_CERTS DENO_CERT",
+	"GRPC_DEFAULT_SSL_ROOTS_* RUNA_ORIGINAL_*",
 };
 
 static bool row_matches(const char *row, const char *name)
