@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "attach/attach.h"
 #include "attach/supervisor_client.h"
@@ -17,13 +18,24 @@
 #include "container/sync.h"
 #include "helper/launcher.h"
 #include "policy/pod.h"
+#include "proxy/control.h"
 #include "proxy/proxy.h"
 
 #define PROXY_SOCKET "relay.sock"
 
+/* runa update can give it hosts that its profile did not have. */
+static bool is_detached_sandbox(const struct record *record)
+{
+	return record->sandbox && !record->foreground;
+}
+
+/* An upstream proxy's password is never saved, so its helpers cannot wait for the first host. */
 bool proxy_is_needed(const struct record *record)
 {
-	return record->profile->allow_hosts.len || record->extras->ports.len;
+	const struct profile *profile = record->profile;
+
+	return profile_has_hosts(profile) || profile->host_ports.len || record->extras->ports.len ||
+	       (profile->upstream_proxy && is_detached_sandbox(record));
 }
 
 /* Under hostNetwork containerd names the namespace of the pause container, which runa has made an empty one.
@@ -66,15 +78,15 @@ static int offer_sockets(const struct container *container, int channel, struct 
 	const struct profile *profile = container->record->profile;
 	__attribute__((cleanup(sockets_close))) struct proxy_sockets sockets = { 0 };
 	autoarena struct oci_arena scratch = { 0 };
-	struct host_rules rules;
+	struct egress egress;
 
 	if (!proxy_is_needed(container->record))
 		return 0;
 	sockets_tune_loopback();
 	if (container->record->extras->ports.len && sockets_open_for_ports(&sockets, err) < 0)
 		return fail_context(err, "inbound ports");
-	if (profile->allow_hosts.len && (host_rules_parse(&scratch, &profile->allow_hosts, &rules, err) < 0 ||
-	                                 sockets_open_for_hosts(&rules, &sockets, err) < 0))
+	if (egress_parse(&scratch, profile, &egress, err) < 0 ||
+	    sockets_open_for_hosts(&egress, &sockets, err) < 0)
 		return fail_context(err, "allowed hosts");
 	for (size_t i = 0; i < sockets.len; i++)
 		if (sockets.items[i] >= 0 &&
@@ -125,8 +137,7 @@ static int launch_proxy(struct container *container, struct proxy_args *args, st
 	const struct profile *profile = container->record->profile;
 	struct named_process *proxy = MEM_NEW(arena, struct named_process);
 
-	if (host_rules_parse(arena, &profile->allow_hosts, &args->hosts, err) < 0 ||
-	    address_ranges_parse(arena, &profile->allow_addresses, &args->addresses, err) < 0 ||
+	if (egress_parse(arena, profile, &args->egress, err) < 0 ||
 	    port_forwards_parse(arena, &container->record->extras->ports, &args->ports, err) < 0)
 		return -1;
 	pid_t pid = proxy_start(args, err);
@@ -136,32 +147,33 @@ static int launch_proxy(struct container *container, struct proxy_args *args, st
 	return 0;
 }
 
-static int create(struct container *container, struct error *err)
+static int set_up_proxy(struct container *container, int pidfd, struct error *err)
 {
 	struct attach_state *state = container->attached;
 	const struct record *record = container->record;
-	autoclose int netns_fd = -1, control_fd = -1, denials_fd = -1;
+	autoclose int netns_fd = -1, control_fd = -1, hosts_fd = -1, denials_fd = -1;
 
-	if (!proxy_is_needed(record))
-		return 0;
 	if (open_requested_network(container, &netns_fd, err) < 0 ||
 	    (control_fd = channel_listen(container->dir_fd, PROXY_SOCKET, SOCK_SEQPACKET, err)) < 0 ||
+	    (hosts_fd = channel_listen(container->dir_fd, PROXY_CONTROL_SOCKET, SOCK_SEQPACKET, err)) < 0 ||
 	    (denials_fd = supervisor_client_open_channel(container, err)) < 0)
 		return -1;
 
 	struct proxy_args args = {
+		.awaits_hosts = is_detached_sandbox(record),
 		.sockets = &state->proxy_sockets,
 		.upstream = { .netns_fd = netns_fd, .pid = record->pid },
 		.budget = monitor_budget(&state->monitor, err),
-		.pidfd = container->starting.pidfd,
+		.pidfd = pidfd,
 		.control_fd = control_fd,
+		.hosts_fd = hosts_fd,
 		.denials_fd = denials_fd,
 		.inspector_fd = state->inspector,
 		.inspector_events_fd = state->inspector_events,
 		.hints = state->sink.hints,
 		.leave_root = runtime_is_host_root(container->runtime),
 	};
-	if (record->profile->allow_hosts.len) {
+	if (profile_has_hosts(record->profile)) {
 		args.upstream.resolv_conf = bound_file(container, "/etc/resolv.conf");
 		args.upstream.hosts = bound_file(container, "/etc/hosts");
 	}
@@ -170,6 +182,12 @@ static int create(struct container *container, struct error *err)
 
 	sockets_close(&state->proxy_sockets);
 	return result;
+}
+
+static int create(struct container *container, struct error *err)
+{
+	return proxy_is_needed(container->record) ? set_up_proxy(container, container->starting.pidfd, err)
+	                                          : 0;
 }
 
 static int reach_proxy(const struct container *container, struct error *err)
@@ -192,6 +210,20 @@ static int start(struct container *container, struct error *err)
 	if (container->record->foreground)
 		container->attached->proxy = fd_take(&connection);
 	return 0;
+}
+
+int proxy_client_start_late(struct container *container, int pidfd, struct error *err)
+{
+	/* An earlier attempt may have left them. */
+	unlinkat(container->dir_fd, PROXY_SOCKET, 0);
+	unlinkat(container->dir_fd, PROXY_CONTROL_SOCKET, 0);
+	if (set_up_proxy(container, pidfd, err) < 0)
+		return -1;
+
+	autoclose int connection = reach_proxy(container, err);
+	if (connection < 0)
+		container->record->proxy = NULL;
+	return connection < 0 ? -1 : 0;
 }
 
 /* While the connection is open, the proxy keeps a tally for this call. */

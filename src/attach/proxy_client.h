@@ -13,6 +13,13 @@ bool proxy_is_needed(const struct record *record);
 int proxy_check_network(const struct runtime *runtime, const struct container_spec *spec, struct error *err);
 
 /*
+ * For a running sandbox that has a supervisor and no proxy. pidfd is its first process, and attach_state has
+ * its sink and monitor. Sets record->proxy, for the caller to save. The proxy has no socket until
+ * proxy_set_hosts.
+ */
+int proxy_client_start_late(struct container *container, int pidfd, struct error *err);
+
+/*
  * Once the command has exited, and before supervisor_client_collect: completes the tally with the proxy's
  * denials.
  */

@@ -38,14 +38,19 @@ enum denial_cause {
 	/* By the proxy. */
 	DENIED_NAME,
 	DENIED_HOST, /* "host" or "port" */
+	DENIED_BY_RULE,
 	DENIED_SNI,
+	DENIED_NOT_TLS,
 	DENIED_ECH,
+	DENIED_ESNI,
+	DENIED_UNCHECKED,     /* NAME:PORT */
 	DENIED_ADDRESS,       /* its kind, and the address */
 	DENIED_ADDRESS_FINAL, /* its kind */
 	DENIED_PROXY_LIMIT,
 	DENIED_PROXY_BUFFERS,
 	DENIED_UNREACHABLE, /* the reason */
 	DENIED_PROXY_GONE,
+	DENIED_INSPECTOR_GONE,
 	DENIED_PORT_BUFFERS,
 	DENIED_PORT_LOOPBACK,
 	DENIED_PORT_TAKEN, /* the port */

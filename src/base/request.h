@@ -47,6 +47,10 @@ enum request_type {
 
 	/* To the secret reader. */
 	REQUEST_SECRET = 17, /* data: a uint32, the secret's position; the result's fd is its file */
+
+	/* To the proxy: see proxy/control_protocol.h. */
+	REQUEST_HOST_RULE = 30,
+	REQUEST_APPLY_HOSTS = 31,
 };
 
 #define REPLY_MAX_DATA 512

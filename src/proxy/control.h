@@ -18,3 +18,7 @@ struct proxy_hosts {
  * proxy is as it was. The caller holds the container's lock, and the container has been started.
  */
 int proxy_set_hosts(int dir_fd, int pidfd, const struct proxy_hosts *hosts, struct error *err);
+
+/* Fails, as proxy_set_hosts would, if the container's proxy is from a release that cannot change its hosts.
+ */
+int proxy_check_control(int dir_fd, struct error *err);

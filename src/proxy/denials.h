@@ -6,7 +6,7 @@
 
 #include "audit/hint.h"
 #include "base/loop.h"
-#include "policy/addresses.h"
+#include "policy/egress.h"
 #include "proxy/tls_sni.h"
 
 #define MAX_WATCHERS 128
@@ -24,8 +24,16 @@ struct denial_log {
 };
 
 /* A port of 0 is for a query, which has none. */
-void deny_host(struct denial_log *log, const char *name, uint16_t port);
-void deny_sni(struct denial_log *log, const char *name, enum tls_sni sni, const char *claimed);
+void deny_host(struct denial_log *log, enum egress_verdict verdict, const char *name, uint16_t port);
+void deny_sni(struct denial_log *log, const char *name, uint16_t port, enum tls_sni sni, const char *claimed,
+              bool inspected);
+void deny_ech(struct denial_log *log, const char *name, uint16_t port);
+void deny_protocols(struct denial_log *log, const char *name, uint16_t port, bool http2);
+void deny_without_inspector(struct denial_log *log, const char *name, uint16_t port);
+
+/* For a name that only "*" allows, and that an upstream proxy would have to resolve. */
+void deny_unchecked(struct denial_log *log, const char *name, uint16_t port);
+
 void deny_address(struct denial_log *log, const char *name, const struct in6_addr *address,
                   struct address_verdict verdict);
 void deny_excess(struct denial_log *log, const char *what);
@@ -38,6 +46,9 @@ void deny_loopback_server(struct denial_log *log, uint16_t port);
 
 /* No refusal, but the workload sees only a reset and could not tell it from one. */
 void deny_unreachable(struct denial_log *log, const char *name, uint16_t port, const char *why);
+
+/* For an event of the inspector's. One that it has no business to send is dropped. */
+void denials_pass_on(struct denial_log *log, struct audit_event *event);
 
 /* Takes fd. NULL if there are too many. */
 struct watcher *watcher_add(struct denial_log *log, int fd);

@@ -1,6 +1,6 @@
 /*
  * A flow is one TCP connection through the proxy, in either direction. This file admits it, forwards its
- * bytes and ends it. In between, outbound.c or inbound.c connects its second socket.
+ * bytes and ends it. In between, dial.c or inbound.c connects its second socket.
  */
 #include <errno.h>
 #include <netinet/tcp.h>
@@ -23,7 +23,7 @@ void flow_enter_state(struct proxy *proxy, struct flow *flow, enum flow_state st
 		proxy->next_deadline_ms = flow->deadline_ms;
 }
 
-static size_t index_of(const struct proxy *proxy, const struct flow *flow)
+size_t flow_index(const struct proxy *proxy, const struct flow *flow)
 {
 	return (size_t)(flow - proxy->flows.items);
 }
@@ -59,6 +59,8 @@ struct flow *flow_accept(struct proxy *proxy, int listener, enum direction direc
 	struct pump pump = { NO_PIPE, .capacity = grant.pipe };
 	*flow = (struct flow){ direction,  .inside = -1, .outside = -1,
 		               .up = pump, .down = pump, .buffers = grant };
+	FOR_EACH_ROW (racer, flow->dial.racers)
+		*racer = -1;
 	*(direction == INBOUND ? &flow->outside : &flow->inside) = fd_take(&fd);
 	return flow;
 }
@@ -66,23 +68,24 @@ struct flow *flow_accept(struct proxy *proxy, int listener, enum direction direc
 static void release(struct proxy *proxy, struct flow *flow)
 {
 	fd_close(&flow->inside);
-	fd_close(&flow->outside);
+	dial_close(flow);
+	flow->unsent = 0;
 	pump_close(&flow->up, &proxy->pipes);
 	pump_close(&flow->down, &proxy->pipes);
 	buffers_return(&proxy->buffers[flow->direction], &flow->buffers);
 	flow_enter_state(proxy, flow, FLOW_FREE, 0);
 	flow->next_free = proxy->first_free;
-	proxy->first_free = index_of(proxy, flow) + 1;
+	proxy->first_free = flow_index(proxy, flow) + 1;
 }
 
 /*
  * A peer that is still writing may not read until it has finished. close with unread input sends it a RST,
- * which ends that.
+ * which ends that. But it would also discard the inspector's last answer, which often leaves input unread.
  */
 static void release_once_sent(struct proxy *proxy, struct flow *flow)
 {
 	if ((!tcp_is_sending(flow->inside) && !tcp_is_sending(flow->outside)) ||
-	    tcp_has_input(flow->inside) || tcp_has_input(flow->outside))
+	    (!flow->inspected && (tcp_has_input(flow->inside) || tcp_has_input(flow->outside))))
 		release(proxy, flow);
 }
 
@@ -92,6 +95,7 @@ static void release_once_sent(struct proxy *proxy, struct flow *flow)
  */
 void flow_finish(struct proxy *proxy, struct flow *flow)
 {
+	inspection_abandon(proxy, flow);
 	tcp_reset_on_close(flow->inside, false);
 	tcp_reset_on_close(flow->outside, false);
 	shutdown(flow->inside, SHUT_WR);
@@ -102,21 +106,34 @@ void flow_finish(struct proxy *proxy, struct flow *flow)
 
 void flow_reset(struct proxy *proxy, struct flow *flow)
 {
+	inspection_abandon(proxy, flow);
+	if (flow->inspected)
+		tcp_reset_now(flow->inside);
 	tcp_reset_on_close(flow->inside, true);
 	tcp_reset_on_close(flow->outside, true);
 	release(proxy, flow);
 }
 
 /* The kernel doubles each value, and stops tuning that buffer. */
-int flow_size_buffers(const struct flow *flow, int fd)
+static int size_buffers(const struct flow *flow, int fd)
 {
 	const int half = flow->buffers.socket / 2;
 
-	if (!half || (fd == flow->outside && flow->buffers.autotune_outside))
+	if (!half)
 		return 0;
 	if (tcp_set_option(fd, SOL_SOCKET, SO_RCVBUF, half) < 0)
 		return -1;
 	return tcp_set_option(fd, SOL_SOCKET, SO_SNDBUF, half);
+}
+
+int flow_size_inside(const struct flow *flow)
+{
+	return size_buffers(flow, flow->inside);
+}
+
+int flow_size_outside(const struct flow *flow, int fd)
+{
+	return flow->buffers.autotune_outside ? 0 : size_buffers(flow, fd);
 }
 
 /*
@@ -129,7 +146,7 @@ int flow_adopt(struct proxy *proxy, const struct flow *flow, int fd)
 	    tcp_set_option(fd, SOL_SOCKET, SO_KEEPALIVE, true) < 0 ||
 	    tcp_set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS) < 0)
 		return -1;
-	return proxy_poll(proxy, EPOLL_CTL_ADD, fd, ROLE_FLOW, index_of(proxy, flow));
+	return proxy_poll(proxy, EPOLL_CTL_ADD, fd, ROLE_FLOW, flow_index(proxy, flow));
 }
 
 /* False if the connection is broken. */
@@ -144,7 +161,7 @@ static bool run_pump(struct proxy *proxy, struct flow *flow, struct pump *pump, 
 	case PUMP_YIELDED:
 	case PUMP_REFUSED:
 		/* EPOLL_CTL_MOD re-arms the edge trigger, which queues this flow behind the others. */
-		return proxy_poll(proxy, EPOLL_CTL_MOD, from, ROLE_FLOW, index_of(proxy, flow)) == 0;
+		return proxy_poll(proxy, EPOLL_CTL_MOD, from, ROLE_FLOW, flow_index(proxy, flow)) == 0;
 	case PUMP_ENDED:
 		/* After a write has taken the error, a read gives 0. Only EPIPE shows a FIN. */
 		if (lost && lost != EPIPE)
@@ -178,6 +195,8 @@ void flow_advance(struct proxy *proxy, struct flow *flow, uint32_t epoll_events)
 		release_once_sent(proxy, flow);
 	else if (flow->state == FLOW_ARRIVING)
 		inbound_advance(proxy, flow);
+	else if (inspection_has_ended(flow))
+		flow_finish(proxy, flow);
 	else
 		outbound_advance(proxy, flow);
 }
@@ -198,12 +217,13 @@ void flows_expire(struct proxy *proxy)
 
 	if (!proxy->next_deadline_ms || now < proxy->next_deadline_ms)
 		return;
-	FOR_EACH (flow, proxy->flows) {
+	FOR_EACH (flow, proxy->flows)
 		if (flow->deadline_ms && flow->deadline_ms <= now)
 			expire(proxy, flow);
+	/* A second pass, since one flow's timeout can move others on. */
+	FOR_EACH (flow, proxy->flows)
 		if (flow->deadline_ms && (!next || flow->deadline_ms < next))
 			next = flow->deadline_ms;
-	}
 	proxy->next_deadline_ms = next;
 }
 

@@ -71,7 +71,7 @@ int inbound_start(struct proxy *proxy, struct error *err)
 	struct inbound *inbound = &proxy->inbound;
 
 	if (list_targets(proxy, err) < 0 ||
-	    socket_maker_start(&inbound->maker, args->sockets->items[SOCKET_LISTENERS], args->leave_root,
+	    socket_maker_start(&inbound->maker, proxy->sockets.items[SOCKET_LISTENERS], args->leave_root,
 	                       err) < 0)
 		return -1;
 	inbound->ports.items = mem_array(proxy->arena, args->ports.len, sizeof(*inbound->ports.items));
@@ -99,7 +99,7 @@ static const struct in6_addr *find_server(const struct proxy *proxy, const struc
                                           uint16_t port)
 {
 	FOR_EACH (address, *targets)
-		if (listener_exists(proxy->args->sockets->items[SOCKET_LISTENERS], address, port))
+		if (listener_exists(proxy->sockets.items[SOCKET_LISTENERS], address, port))
 			return address;
 	return NULL;
 }
@@ -216,9 +216,9 @@ void inbound_accept(struct proxy *proxy, size_t index)
 	                                        ? port->server.loopback
 	                                        : port->server.outside;
 	flow->inside = socket_maker_take(&proxy->inbound.maker, &err);
-	if (!target || flow->inside < 0 || flow_size_buffers(flow, flow->inside) < 0 ||
+	if (!target || flow->inside < 0 || flow_size_inside(flow) < 0 ||
 	    connect_inside(flow->inside, proxy->inbound.maker.family, target, port->forward->inner) < 0 ||
-	    flow_adopt(proxy, flow, flow->inside) < 0 || flow_size_buffers(flow, flow->outside) < 0 ||
+	    flow_adopt(proxy, flow, flow->inside) < 0 || flow_size_outside(flow, flow->outside) < 0 ||
 	    flow_adopt(proxy, flow, flow->outside) < 0) {
 		flow_reset(proxy, flow);
 		return;

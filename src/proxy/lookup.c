@@ -4,7 +4,6 @@
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <poll.h>
-#include <resolv.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -19,6 +18,7 @@
 #include "base/process.h"
 #include "base/request.h"
 #include "helper/launcher.h"
+#include "proxy/name_service.h"
 
 #define LOOKUP_NAME "the process for lookups"
 
@@ -44,23 +44,18 @@ int lookup_own_addresses(struct oci_arena *arena, struct address_ranges *own, st
 	return 0;
 }
 
-static void resolve(const char *name, const struct address_ranges *own, struct lookup_answer *answer)
+static void resolve(const struct lookup_question *question, const struct address_ranges *own,
+                    struct lookup_answer *answer)
 {
-	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
 	autoarena struct oci_arena scratch = { 0 };
 	struct address_ranges current = { 0 };
-	struct addrinfo *all;
 	struct error ignored;
 
-	if (lookup_own_addresses(&scratch, &current, &ignored) < 0 || res_init() < 0)
+	if (lookup_own_addresses(&scratch, &current, &ignored) < 0)
 		return;
-	/*
-	 * With a search domain appended, it would be a name that no rule allows. The next res_init takes
-	 * these options for the file's own, and without RES_NORELOAD getaddrinfo would then restore the
-	 * defaults.
-	 */
-	_res.options = (_res.options & ~(unsigned long)(RES_DNSRCH | RES_DEFNAMES)) | RES_NORELOAD;
-	if (getaddrinfo(name, NULL, &hints, &all) != 0)
+
+	struct addrinfo *all = name_service_ask(question->name, question->search);
+	if (!all)
 		return;
 	for (const struct addrinfo *one = all; one && answer->count < LOOKUP_MAX_ADDRESSES;
 	     one = one->ai_next) {
@@ -99,7 +94,7 @@ static int worker_main(void *context, struct error *err)
 		struct lookup_answer answer = { .number = question.number };
 
 		question.name[sizeof(question.name) - 1] = '\0';
-		resolve(question.name, worker->own, &answer);
+		resolve(&question, worker->own, &answer);
 		if (reply_send(worker->channel, NULL, &(struct payload){ &answer, sizeof(answer), -1 }) < 0)
 			return fail_errno(err, "answer the proxy");
 		fd_wait(worker->channel, 0, pacer_pause_ms(&worker->pacer));
@@ -166,9 +161,9 @@ void lookup_stop(struct lookup_pool *pool)
 		waitid(P_PIDFD, (id_t)*pidfd, &ignored, WEXITED);
 }
 
-bool lookup_ask(const struct lookup_pool *pool, uint32_t number, const char *name)
+bool lookup_ask(const struct lookup_pool *pool, uint32_t number, const char *name, bool search)
 {
-	struct lookup_question question = { .number = number };
+	struct lookup_question question = { .number = number, .search = search };
 
 	(void)snprintf(question.name, sizeof(question.name), "%s", name);
 	return request_send(pool->channel, REQUEST_RESOLVE,

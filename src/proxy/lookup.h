@@ -19,6 +19,7 @@
 
 struct lookup_question {
 	uint32_t number;
+	uint32_t search; /* the host's search domains apply */
 	char name[HOST_NAME_SIZE];
 };
 
@@ -45,5 +46,5 @@ int lookup_start(struct lookup_pool *pool, const struct address_ranges *own, str
 void lookup_stop(struct lookup_pool *pool);
 
 /* Neither waits. lookup_receive gives 1 for an answer, 0 if none is queued, and -1 once none can come. */
-bool lookup_ask(const struct lookup_pool *pool, uint32_t number, const char *name);
+bool lookup_ask(const struct lookup_pool *pool, uint32_t number, const char *name, bool search);
 int lookup_receive(const struct lookup_pool *pool, struct lookup_answer *answer);

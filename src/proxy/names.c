@@ -4,13 +4,19 @@
 #include "base/text.h"
 #include "proxy/dns.h"
 
+bool names_add_rules(struct names *names, const struct host_rules *rules)
+{
+	FOR_EACH (rule, *rules)
+		if (!rule->wildcard && !names_address(names, rule->name))
+			return false;
+	return true;
+}
+
 struct names names_from_rules(struct oci_arena *arena, const struct host_rules *rules)
 {
 	struct names names = { .arena = arena };
 
-	FOR_EACH (rule, *rules)
-		if (!rule->wildcard)
-			names_address(&names, rule->name);
+	names_add_rules(&names, rules);
 	return names;
 }
 
@@ -42,9 +48,8 @@ static void add_endpoint(struct oci_arena *arena, struct endpoints *endpoints, s
 	LIST_APPEND(arena, *endpoints, wanted);
 }
 
-struct endpoints names_endpoints(struct oci_arena *arena, const struct host_rules *rules)
+struct endpoints names_endpoints(struct oci_arena *arena, struct names *names, const struct host_rules *rules)
 {
-	struct names names = names_from_rules(arena, rules);
 	struct endpoints endpoints = { 0 };
 
 	FOR_EACH (rule, *rules)
@@ -53,7 +58,7 @@ struct endpoints names_endpoints(struct oci_arena *arena, const struct host_rule
 	FOR_EACH (rule, *rules)
 		if (!rule->wildcard)
 			add_endpoint(arena, &endpoints,
-			             (struct endpoint){ names_address(&names, rule->name), rule->port });
+			             (struct endpoint){ names_address(names, rule->name), rule->port });
 	add_endpoint(arena, &endpoints, (struct endpoint){ NAMES_RESOLVER, DNS_PORT });
 	return endpoints;
 }

@@ -16,6 +16,9 @@ struct names {
 /* Numbers the names that the rules spell out. Those of a wildcard are numbered as they are asked for. */
 struct names names_from_rules(struct oci_arena *arena, const struct host_rules *rules);
 
+/* The same for a table that is in use. False if it is full. */
+bool names_add_rules(struct names *names, const struct host_rules *rules);
+
 /* 0 if the name is new and the table is full. */
 uint32_t names_address(struct names *names, const char *name);
 
@@ -32,4 +35,5 @@ struct endpoints OCI_LIST(struct endpoint);
  * Where TCP must be listened for, the resolver's included. Only a wildcard takes its port on every address:
  * otherwise the workload can still serve on 127.0.0.1 there.
  */
-struct endpoints names_endpoints(struct oci_arena *arena, const struct host_rules *rules);
+struct endpoints names_endpoints(struct oci_arena *arena, struct names *names,
+                                 const struct host_rules *rules);

@@ -24,7 +24,8 @@
 #define COLLECT_TIMEOUT_MS 2000
 #define WIND_DOWN_MS 1500 /* less than helper_await_exit waits */
 
-#define DESCRIPTORS_PER_FLOW 2
+#define INBOUND_DESCRIPTORS 2 /* of one flow */
+#define OUTBOUND_DESCRIPTORS (1 + DIAL_RACERS)
 #define OTHER_DESCRIPTORS (HOST_MAX_RULES + MAX_WATCHERS + 2 * MAX_PIPES + 32)
 
 /* For a port below 1024, and for the SIOCGSKNS of the socket maker. */
@@ -54,24 +55,40 @@ static const struct helper_rule waiting_calls[] = {
 	                         " " SOCKET_MAKER_CALLS " listen pidfd_open prlimit64 epoll_create1" },
 };
 
+static uint32_t events_of(enum socket_role role)
+{
+	switch (role) {
+	case ROLE_FLOW:
+		return EPOLLIN | EPOLLPRI | EPOLLOUT | EPOLLET;
+	case ROLE_HANDED_OVER:
+		return EPOLLET; /* EPOLLHUP and EPOLLERR are always reported */
+	case ROLE_BACKLOG:
+		return EPOLLIN | EPOLLOUT;
+	default:
+		return EPOLLIN;
+	}
+}
+
 int proxy_poll(struct proxy *proxy, int operation, int fd, enum socket_role role, size_t index)
 {
-	struct epoll_event ready = { role == ROLE_FLOW ? EPOLLIN | EPOLLPRI | EPOLLOUT | EPOLLET : EPOLLIN,
-		                     { .u64 = (uint64_t)role << 32 | index } };
+	struct epoll_event ready = { events_of(role), { .u64 = (uint64_t)role << 32 | index } };
 
 	return epoll_ctl(proxy->epoll_fd, operation, fd, &ready);
 }
 
 static void note_attempts(struct proxy *proxy)
 {
-	int fd = proxy->args->sockets->items[SOCKET_ATTEMPTS];
+	int fd = proxy->sockets.items[SOCKET_ATTEMPTS];
 	struct endpoint target;
 
 	for (int count = 0; count < ATTEMPTS_PER_TURN && sockets_next_attempt(fd, &target); count++) {
 		const char *name = names_at(&proxy->names, target.address);
+		if (!name)
+			continue;
 
-		if (name && !host_rules_allow(&proxy->args->hosts, name, target.port))
-			deny_host(&proxy->denials, name, target.port);
+		enum egress_verdict verdict = egress_judge(&proxy->egress, name, target.port);
+		if (!egress_passes(verdict))
+			deny_host(&proxy->denials, verdict, name, target.port);
 	}
 }
 
@@ -81,7 +98,7 @@ static void take_answer(struct proxy *proxy)
 	int result = lookup_receive(&proxy->lookups, &answer);
 
 	if (result > 0)
-		outbound_take_answer(proxy, &answer);
+		route_take_answer(proxy, &answer);
 	proxy->ended |= result < 0;
 }
 
@@ -97,10 +114,10 @@ static void serve(struct proxy *proxy, const struct epoll_event *event)
 		note_attempts(proxy);
 		break;
 	case ROLE_LISTENER:
-		outbound_accept(proxy, proxy->args->sockets->items[index]);
+		outbound_accept(proxy, proxy->sockets.items[index]);
 		break;
 	case ROLE_CLOSINGS:
-		listeners_clear_closings(proxy->args->sockets->items[SOCKET_CLOSINGS]);
+		listeners_clear_closings(proxy->sockets.items[SOCKET_CLOSINGS]);
 		inbound_check(proxy);
 		break;
 	case ROLE_PORT:
@@ -109,7 +126,17 @@ static void serve(struct proxy *proxy, const struct epoll_event *event)
 	case ROLE_ANSWERS:
 		take_answer(proxy);
 		break;
+	case ROLE_INSPECTOR:
+	case ROLE_BACKLOG:
+		if (event->events & EPOLLOUT)
+			inspection_send_backlog(proxy);
+		inspection_take_message(proxy);
+		break;
+	case ROLE_EVENTS:
+		inspection_take_events(proxy);
+		break;
 	case ROLE_FLOW:
+	case ROLE_HANDED_OVER:
 		flow_advance(proxy, &proxy->flows.items[index], event->events);
 		break;
 	}
@@ -173,6 +200,7 @@ static int on_watcher(struct loop_watch *watch, struct error *err)
 
 	(void)err;
 	note_attempts(proxy);
+	inspection_take_events(proxy);
 	loop_remove(&proxy->loop, watch);
 	watcher_settle((struct watcher *)watch);
 	return 0;
@@ -216,42 +244,67 @@ static int on_connection(struct loop_watch *watch, struct error *err)
 	return 0;
 }
 
+static bool resolves_names(const struct proxy_args *args)
+{
+	return args->egress.allowed.len || args->egress.inspected.len || args->awaits_hosts;
+}
+
+static bool connects_out(const struct proxy_args *args)
+{
+	return resolves_names(args) || args->egress.host_ports.len;
+}
+
 /* As many flows as there are descriptors for, so that accept never fails for want of one. */
 static int limit_flows(struct proxy *proxy, struct error *err)
 {
 	const struct proxy_args *args = proxy->args;
-	rlim_t others = OTHER_DESCRIPTORS + 2 * args->ports.len;
+	rlim_t others = OTHER_DESCRIPTORS + args->egress.inspected.len +
+	                2 * (args->ports.len + args->egress.host_ports.len);
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 ||
 	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) < 0)
 		return fail_errno(err, "raise RLIMIT_NOFILE");
-	if (limit.rlim_max < others + (rlim_t)DIRECTIONS * DESCRIPTORS_PER_FLOW)
+	if (limit.rlim_max < others + (rlim_t)DIRECTIONS * OUTBOUND_DESCRIPTORS)
 		return fail(err, "runa's hard RLIMIT_NOFILE is too low; raise it to 4096");
 
-	rlim_t room = (limit.rlim_max - others) / DESCRIPTORS_PER_FLOW;
-	if (args->hosts.len)
-		proxy->max_flows[OUTBOUND] = MIN(args->ports.len ? room / 2 : room, MAX_OUTBOUND_FLOWS);
-	proxy->max_flows[INBOUND] = MIN(room - proxy->max_flows[OUTBOUND], MAX_INBOUND_FLOWS);
+	rlim_t room = limit.rlim_max - others;
+	if (connects_out(args))
+		proxy->max_flows[OUTBOUND] =
+			MIN((args->ports.len ? room / 2 : room) / OUTBOUND_DESCRIPTORS, MAX_OUTBOUND_FLOWS);
+	room -= proxy->max_flows[OUTBOUND] * OUTBOUND_DESCRIPTORS;
+	proxy->max_flows[INBOUND] = MIN(room / INBOUND_DESCRIPTORS, MAX_INBOUND_FLOWS);
 	return 0;
 }
 
-static int watch_sockets(struct proxy *proxy, struct error *err)
+static int watch(struct proxy *proxy, int fd, enum socket_role role, size_t index, struct error *err)
 {
-	const struct proxy_args *args = proxy->args;
-	const int fds[] = {
-		[ROLE_QUERIES] = args->sockets->items[SOCKET_QUERIES],
-		[ROLE_ATTEMPTS] = args->sockets->items[SOCKET_ATTEMPTS],
-		[ROLE_ANSWERS] = proxy->lookups.channel,
-		[ROLE_CLOSINGS] = args->sockets->items[SOCKET_CLOSINGS],
-	};
-	int result = proxy->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (fd >= 0 && proxy_poll(proxy, EPOLL_CTL_ADD, fd, role, index) < 0 && errno != EEXIST)
+		return fail_errno(err, "watch a descriptor");
+	return 0;
+}
 
-	for (enum socket_role role = 0; result >= 0 && role < ARRAY_LEN(fds); role++)
-		result = fds[role] < 0 ? 0 : proxy_poll(proxy, EPOLL_CTL_ADD, fds[role], role, 0);
-	for (size_t i = SOCKET_FIRST_LISTENER; result >= 0 && i < args->sockets->len; i++)
-		result = proxy_poll(proxy, EPOLL_CTL_ADD, args->sockets->items[i], ROLE_LISTENER, i);
-	return result < 0 ? fail_errno(err, "watch a descriptor") : 0;
+int proxy_watch_sockets(struct proxy *proxy, const struct proxy_sockets *sockets, struct error *err)
+{
+	if (watch(proxy, sockets->items[SOCKET_QUERIES], ROLE_QUERIES, 0, err) < 0 ||
+	    watch(proxy, sockets->items[SOCKET_ATTEMPTS], ROLE_ATTEMPTS, 0, err) < 0 ||
+	    watch(proxy, sockets->items[SOCKET_CLOSINGS], ROLE_CLOSINGS, 0, err) < 0)
+		return -1;
+	for (size_t i = SOCKET_FIRST_LISTENER; i < sockets->len; i++)
+		if (watch(proxy, sockets->items[i], ROLE_LISTENER, i, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int start_watching(struct proxy *proxy, struct error *err)
+{
+	if ((proxy->epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0)
+		return fail_errno(err, "create an epoll set");
+	if (watch(proxy, proxy->lookups.channel, ROLE_ANSWERS, 0, err) < 0 ||
+	    watch(proxy, proxy->inspector.channel, ROLE_INSPECTOR, 0, err) < 0 ||
+	    watch(proxy, proxy->inspector.events, ROLE_EVENTS, 0, err) < 0)
+		return -1;
+	return proxy_watch_sockets(proxy, &proxy->sockets, err);
 }
 
 /* Rights with the descriptors of args, and more. */
@@ -262,7 +315,10 @@ static struct helper_rights with_descriptors(struct oci_arena *arena, const stru
 
 	LIST_APPEND(arena, keep, args->pidfd);
 	LIST_APPEND(arena, keep, args->control_fd);
+	LIST_APPEND(arena, keep, args->hosts_fd);
 	LIST_APPEND(arena, keep, args->denials_fd);
+	LIST_APPEND(arena, keep, args->inspector_fd);
+	LIST_APPEND(arena, keep, args->inspector_events_fd);
 	FOR_EACH (fd, *args->sockets)
 		LIST_APPEND(arena, keep, *fd);
 	for (size_t i = 0; i < more_count; i++)
@@ -313,9 +369,13 @@ static int enter_upstream(struct proxy *proxy, struct error *err)
 
 static int start_lookups(struct proxy *proxy, const struct address_ranges *own, struct error *err)
 {
-	proxy->resolutions = mem_array(proxy->arena, NAMES_MAX, sizeof(*proxy->resolutions));
-	proxy->names = names_from_rules(proxy->arena, &proxy->args->hosts);
-	return lookup_start(&proxy->lookups, own, proxy->args->budget, proxy->args->leave_root, err);
+	struct host_rules hosts = egress_hosts(proxy->arena, &proxy->egress);
+
+	proxy->names = names_from_rules(proxy->arena, &hosts);
+	if (lookup_start(&proxy->lookups, own, proxy->args->budget, proxy->args->leave_root, err) < 0)
+		return -1;
+	route_prepare(proxy);
+	return 0;
 }
 
 static int confine(const struct proxy *proxy, int connection, struct error *err)
@@ -329,9 +389,10 @@ static int confine(const struct proxy *proxy, int connection, struct error *err)
 		LIST_APPEND(arena, calls, *rule);
 	LIST_APPEND(arena, fds, connection);
 	LIST_APPEND(arena, fds, proxy->epoll_fd);
-	if (args->hosts.len) {
+	if (connects_out(args))
 		FOR_EACH_ROW (rule, host_calls)
 			LIST_APPEND(arena, calls, *rule);
+	if (resolves_names(args)) {
 		LIST_APPEND(arena, fds, proxy->lookups.channel);
 		FOR_EACH_ROW (pidfd, proxy->lookups.pidfds)
 			LIST_APPEND(arena, fds, *pidfd);
@@ -360,10 +421,10 @@ static int set_up(struct proxy *proxy, int connection, struct error *err)
 
 	FOR_EACH_ROW (watcher, proxy->denials.watchers)
 		watcher->watch.fd = -1;
-	if ((args->hosts.len && lookup_own_addresses(proxy->arena, &own, err) < 0) ||
+	if ((resolves_names(args) && lookup_own_addresses(proxy->arena, &own, err) < 0) ||
 	    limit_flows(proxy, err) < 0 || enter_upstream(proxy, err) < 0 ||
 	    (args->ports.len && inbound_start(proxy, err) < 0) ||
-	    (args->hosts.len && start_lookups(proxy, &own, err) < 0) || watch_sockets(proxy, err) < 0)
+	    (resolves_names(args) && start_lookups(proxy, &own, err) < 0) || start_watching(proxy, err) < 0)
 		return -1;
 	return confine(proxy, connection, err);
 }
@@ -396,15 +457,18 @@ static int serve_container(struct proxy *proxy, int connection, struct error *er
 	loop_add(&proxy->loop, &exited);
 	loop_add(&proxy->loop, &control);
 	loop_add(&proxy->loop, &maker_exited);
+	control_server_start(proxy);
 	add_watcher(proxy, connection);
 	int result = loop_run(&proxy->loop, err);
 
 	inbound_stop(proxy); /* first, since a restarted container wants the ports */
 	note_attempts(proxy);
+	inspection_stop(proxy);
 	FOR_EACH_ROW (watcher, proxy->denials.watchers)
 		watcher_settle(watcher);
 	wind_down(proxy, &workload);
-	if (proxy->args->hosts.len)
+	oci_arena_free(&proxy->hosts_arena);
+	if (resolves_names(proxy->args))
 		lookup_stop(&proxy->lookups);
 	return result;
 }
@@ -426,7 +490,10 @@ static int proxy_main(void *context, struct error *err)
 	struct proxy proxy = {
 		args,
 		&arena,
+		.egress = args->egress,
+		.sockets = *args->sockets,
 		.lookups.channel = -1,
+		.inspector = { .channel = args->inspector_fd, .events = args->inspector_events_fd },
 		.denials = { args->hints, args->denials_fd },
 		.inbound.maker = { .channel = -1, .pidfd = -1 },
 		.buffers[INBOUND].inbound = true,
@@ -436,6 +503,8 @@ static int proxy_main(void *context, struct error *err)
 
 	if (connection < 0)
 		return -1;
+	if (!proxy.sockets.len)
+		sockets_put(&proxy.sockets, SOCKET_QUERIES, -1);
 	if (set_up(&proxy, connection, err) == 0)
 		return serve_container(&proxy, connection, err);
 	inbound_stop(&proxy);

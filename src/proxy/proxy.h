@@ -8,7 +8,7 @@
 
 #include "audit/hint.h"
 #include "helper/budget.h"
-#include "policy/addresses.h"
+#include "policy/egress.h"
 #include "policy/ports.h"
 #include "proxy/sockets.h"
 #include "proxy/upstream_netns.h"
@@ -16,8 +16,8 @@
 #define PROXY_NAME "the relay"
 
 struct proxy_args {
-	struct host_rules hosts;
-	struct address_ranges addresses;
+	struct egress egress;
+	bool awaits_hosts;          /* it may be given its first ones later, by proxy_set_hosts */
 	struct port_forwards ports; /* in runa's own network namespace only for a sandbox */
 	const struct proxy_sockets *sockets;
 	struct upstream_netns upstream;
@@ -25,6 +25,7 @@ struct proxy_args {
 
 	int pidfd;                             /* of the first process, with which it ends */
 	int control_fd;                        /* listening, for proxy_await_ready */
+	int hosts_fd;                          /* listening, for proxy_set_hosts */
 	int denials_fd;                        /* for event_send */
 	int inspector_fd, inspector_events_fd; /* see inspector/protocol.h; both -1 if there is none */
 	struct hint_context hints;

@@ -9,7 +9,8 @@
 #define LENGTH_BYTES 2
 #define QUERIES_PER_CONNECTION_TURN 64
 
-/* Programs make reverse lookups in passing, and no flag would allow one, so those are not reported. */
+/* Programs make reverse lookups in passing, and no flag would allow one, so those are not reported. Nor does
+ * "*" cover them. */
 static bool is_reverse(const char *name)
 {
 	const char *last = strrchr(name, '.');
@@ -26,9 +27,11 @@ static size_t answer(struct proxy *proxy, const uint8_t *message, size_t length,
 		return 0;
 	if (query.fault)
 		return dns_reply(&query, query.fault, 0, reply);
-	if (!host_rules_allow(&proxy->args->hosts, query.name, 0)) {
+
+	enum egress_verdict verdict = egress_judge(&proxy->egress, query.name, 0);
+	if (!egress_passes(verdict) || (verdict == EGRESS_PUBLIC && is_reverse(query.name))) {
 		if (*query.name && !is_reverse(query.name))
-			deny_host(&proxy->denials, query.name, 0);
+			deny_host(&proxy->denials, verdict, query.name, 0);
 		return dns_reply(&query, DNS_NO_SUCH_NAME, 0, reply);
 	}
 
@@ -40,7 +43,7 @@ static size_t answer(struct proxy *proxy, const uint8_t *message, size_t length,
 
 void queries_serve_datagram(struct proxy *proxy)
 {
-	int fd = proxy->args->sockets->items[SOCKET_QUERIES];
+	int fd = proxy->sockets.items[SOCKET_QUERIES];
 	uint8_t message[DNS_MAX_QUERY], reply[DNS_MAX_REPLY];
 	struct sockaddr_in client;
 	socklen_t size = sizeof(client);

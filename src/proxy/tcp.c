@@ -31,6 +31,15 @@ void tcp_reset_on_close(int fd, bool reset)
 	setsockopt(fd, SOL_SOCKET, SO_LINGER, &no_time, sizeof(no_time));
 }
 
+/* Some kernels refuse AF_UNSPEC while a thread sleeps in a call on the socket. */
+void tcp_reset_now(int fd)
+{
+	const struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
+
+	if (connect(fd, &nowhere, sizeof(nowhere)) < 0)
+		shutdown(fd, SHUT_RDWR);
+}
+
 int tcp_take_error(int fd)
 {
 	int errnum = 0;

@@ -25,6 +25,9 @@ int tcp_set_option(int fd, int level, int name, int value);
 /* Makes close send a RST. A FIN would look like the end of a complete answer. */
 void tcp_reset_on_close(int fd, bool reset);
 
+/* Sends a RST even if another process has the socket open too, which close would not. */
+void tcp_reset_now(int fd);
+
 /* The pending errno, which this clears, or 0. */
 int tcp_take_error(int fd);
 

@@ -12,6 +12,7 @@
 #define NAME_TYPE_HOST 0
 
 #define EXTENSION_SERVER_NAME 0
+#define EXTENSION_PROTOCOLS 16
 #define EXTENSION_ENCRYPTED_HELLO 0xfe0d
 #define EXTENSION_ENCRYPTED_NAME 0xffce /* its forerunner */
 
@@ -30,19 +31,43 @@ static bool read_name(struct byte_reader extension, char name[HOST_NAME_SIZE])
 	return true;
 }
 
-static enum tls_sni read_extensions(struct byte_reader extensions, char name[HOST_NAME_SIZE])
+static bool is_protocol(struct byte_reader protocol, const char *name)
+{
+	return protocol.left == strlen(name) && memcmp(protocol.at, name, protocol.left) == 0;
+}
+
+/* This only chooses a denial, so a malformed list is left for the server to refuse. */
+static void read_protocols(struct byte_reader extension, struct tls_hello *hello)
+{
+	struct byte_reader list = bytes_vector(&extension, 2);
+
+	hello->excludes_http1 = true;
+	while (list.left) {
+		struct byte_reader protocol = bytes_vector(&list, 1);
+
+		if (is_protocol(protocol, "http/1.1") || is_protocol(protocol, "http/1.0"))
+			hello->excludes_http1 = false;
+		hello->offers_http2 |= is_protocol(protocol, "h2");
+	}
+}
+
+static enum tls_sni read_extensions(struct byte_reader extensions, struct tls_hello *hello)
 {
 	bool named = false;
 
+	*hello = (struct tls_hello){ 0 };
 	while (extensions.left) {
 		uint32_t type = bytes_number(&extensions, 2);
 		struct byte_reader extension = bytes_vector(&extensions, 2);
 
-		if (type == EXTENSION_ENCRYPTED_HELLO || type == EXTENSION_ENCRYPTED_NAME)
+		if (type == EXTENSION_ENCRYPTED_NAME)
 			return SNI_ENCRYPTED;
+		hello->has_ech |= type == EXTENSION_ENCRYPTED_HELLO;
+		if (type == EXTENSION_PROTOCOLS)
+			read_protocols(extension, hello);
 		if (type != EXTENSION_SERVER_NAME)
 			continue;
-		if (named || !read_name(extension, name))
+		if (named || !read_name(extension, hello->name))
 			return SNI_INVALID;
 		named = true;
 	}
@@ -51,7 +76,7 @@ static enum tls_sni read_extensions(struct byte_reader extensions, char name[HOS
 	return named ? SNI_FOUND : SNI_ABSENT;
 }
 
-static enum tls_sni read_body(struct byte_reader body, char name[HOST_NAME_SIZE])
+static enum tls_sni read_body(struct byte_reader body, struct tls_hello *hello)
 {
 	bytes_take(&body, VERSION_AND_RANDOM);
 	bytes_vector(&body, 1); /* session id */
@@ -61,11 +86,11 @@ static enum tls_sni read_body(struct byte_reader body, char name[HOST_NAME_SIZE]
 		return SNI_ABSENT;
 
 	struct byte_reader extensions = bytes_vector(&body, 2);
-	return body.left ? SNI_INVALID : read_extensions(extensions, name);
+	return body.left ? SNI_INVALID : read_extensions(extensions, hello);
 }
 
 /* What the records have carried so far. Nothing may follow the hello in its last record. */
-static enum tls_sni read_message(struct byte_reader message, char name[HOST_NAME_SIZE])
+static enum tls_sni read_message(struct byte_reader message, struct tls_hello *hello)
 {
 	if (bytes_number(&message, 1) != CLIENT_HELLO)
 		return SNI_INVALID;
@@ -73,10 +98,10 @@ static enum tls_sni read_message(struct byte_reader message, char name[HOST_NAME
 	struct byte_reader body = bytes_vector(&message, 3);
 	if (message.overrun)
 		return SNI_PARTIAL;
-	return message.left ? SNI_INVALID : read_body(body, name);
+	return message.left ? SNI_INVALID : read_body(body, hello);
 }
 
-enum tls_sni tls_sni_parse(const uint8_t *bytes, size_t length, char name[HOST_NAME_SIZE])
+enum tls_sni tls_sni_parse(const uint8_t *bytes, size_t length, struct tls_hello *hello)
 {
 	struct byte_reader stream = { bytes, length < TLS_HELLO_MAX_BYTES ? length : TLS_HELLO_MAX_BYTES,
 		                      false };
@@ -96,7 +121,7 @@ enum tls_sni tls_sni_parse(const uint8_t *bytes, size_t length, char name[HOST_N
 			return SNI_INVALID;
 		memcpy(message + used, record.at, record.left);
 		used += record.left;
-		result = read_message((struct byte_reader){ message, used, false }, name);
+		result = read_message((struct byte_reader){ message, used, false }, hello);
 	}
 	return result == SNI_PARTIAL && length >= TLS_HELLO_MAX_BYTES ? SNI_INVALID : result;
 }

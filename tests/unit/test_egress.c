@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "policy/addresses.h"
+#include "proxy/address_order.h"
 #include "proxy/buffers.h"
 #include "proxy/dns.h"
 #include "proxy/names.h"
@@ -144,7 +145,7 @@ static void names_keep_their_addresses_and_are_bounded(void **state)
 	autoarena struct oci_arena arena = { 0 };
 	struct host_rules rules = rules_of(&arena, "a.test b.test:22 a.test:22 a.test:22 *.wild.test");
 	struct names names = names_from_rules(&arena, &rules);
-	struct endpoints endpoints = names_endpoints(&arena, &rules);
+	struct endpoints endpoints = names_endpoints(&arena, &names, &rules);
 	const struct endpoint expected[] = {
 		{ 0, 443 }, { NAMES_FIRST + 1, 22 }, { NAMES_FIRST, 22 }, { NAMES_RESOLVER, 53 }
 	};
@@ -227,25 +228,81 @@ static void a_hello_is_judged_whole_however_it_is_cut(void **state)
 	} rows[] = {
 		{ BYTES("\0\x17\0\0" NAME_EXTENSION), SNI_FOUND },
 		{ BYTES("\0\x17\0\0"), SNI_ABSENT },
-		{ BYTES(NAME_EXTENSION "\xfe\x0d\0\0"), SNI_ENCRYPTED },
+		{ BYTES(NAME_EXTENSION "\xff\xce\0\0"), SNI_ENCRYPTED },
+		{ BYTES("\xfe\x0d\0\0" NAME_EXTENSION "\xff\xce\0\0"), SNI_ENCRYPTED },
+		{ BYTES("\xfe\x0d\0\0"), SNI_ABSENT },
 		{ BYTES(NAME_EXTENSION NAME_EXTENSION), SNI_INVALID },
 		{ BYTES("\0\0\0\x0f\0\x0d\0\0\6a.test\0\0\1x"), SNI_INVALID },
 		{ BYTES(NAME_EXTENSION "\0\x17\0\1"), SNI_INVALID },
 	};
 	uint8_t stream[2048];
-	char name[HOST_NAME_SIZE] = "";
+	struct tls_hello hello = { 0 };
 
 	FOR_EACH_ROW (row, rows)
 		for (size_t record_size = 1; record_size < 200; record_size *= 3) {
 			size_t length = make_hello(stream, row->extensions, row->size, record_size);
 
 			for (size_t part = 0; part < length; part++)
-				assert_int_equal(tls_sni_parse(stream, part, name), SNI_PARTIAL);
-			assert_int_equal(tls_sni_parse(stream, length, name), row->expected);
+				assert_int_equal(tls_sni_parse(stream, part, &hello), SNI_PARTIAL);
+			assert_int_equal(tls_sni_parse(stream, length, &hello), row->expected);
 			if (row->expected == SNI_FOUND)
-				assert_string_equal(name, "a.test");
+				assert_string_equal(hello.name, "a.test");
 		}
-	assert_int_equal(tls_sni_parse(BYTES("G"), name), SNI_INVALID);
+	assert_int_equal(tls_sni_parse(BYTES("G"), &hello), SNI_INVALID);
+}
+
+static void a_hello_tells_its_protocols_and_ech(void **state)
+{
+	(void)state;
+	static const struct {
+		const uint8_t *extensions;
+		size_t size;
+		bool ech, excludes_http1, http2;
+	} rows[] = {
+		{ BYTES("\xfe\x0d\0\1x" NAME_EXTENSION), true, false, false },
+		{ BYTES(NAME_EXTENSION "\0\x10\0\5\0\3\2h2"), false, true, true },
+		{ BYTES(NAME_EXTENSION), false, false, false },
+		{ BYTES(NAME_EXTENSION "\0\x10\0\x0e\0\x0c\2h2\x08http/1.1"), false, false, true },
+		{ BYTES(NAME_EXTENSION "\0\x10\0\x0b\0\x09\x08http/1.0"), false, false, false },
+		{ BYTES(NAME_EXTENSION "\0\x10\0\x0c\0\x0a\x09http/1.1x"), false, true, false },
+		{ BYTES(NAME_EXTENSION "\0\x10\0\5\0\3\7h2"), false, true, false },
+	};
+	uint8_t stream[512];
+	struct tls_hello hello;
+
+	FOR_EACH_ROW (row, rows) {
+		size_t length = make_hello(stream, row->extensions, row->size, 200);
+
+		assert_int_equal(tls_sni_parse(stream, length, &hello), SNI_FOUND);
+		assert_int_equal(hello.has_ech, row->ech);
+		assert_int_equal(hello.excludes_http1, row->excludes_http1);
+		assert_int_equal(hello.offers_http2, row->http2);
+	}
+}
+
+static void families_alternate_and_keep_their_order(void **state)
+{
+	(void)state;
+	/* A digit stands for an IPv4 address, and a letter for an IPv6 one. */
+	static const char *const rows[][2] = {
+		{ "", "" },           { "abc", "abc" },   { "abc12", "a1b2c" },
+		{ "123ab", "1a2b3" }, { "a123", "a123" }, { "a12bc", "a1b2c" }
+	};
+
+	FOR_EACH_ROW (row, rows) {
+		struct lookup_address found[LOOKUP_MAX_ADDRESSES] = { 0 };
+		char order[LOOKUP_MAX_ADDRESSES] = "";
+		size_t count = strlen((*row)[0]);
+
+		for (size_t i = 0; i < count; i++) {
+			found[i].address = address_loopback((*row)[0][i] <= '9' ? AF_INET : AF_INET6);
+			found[i].address.s6_addr[15] = (uint8_t)(*row)[0][i];
+		}
+		address_order_interleave(found, count);
+		for (size_t i = 0; i < count; i++)
+			order[i] = (char)found[i].address.s6_addr[15];
+		assert_string_equal(order, (*row)[1]);
+	}
 }
 
 /* The most that a connection's four socket buffers and two pipes can hold. */
@@ -298,6 +355,8 @@ int main(void)
 		cmocka_unit_test(names_keep_their_addresses_and_are_bounded),
 		cmocka_unit_test(a_query_gets_an_address_only_for_ipv4),
 		cmocka_unit_test(odd_queries_name_nothing),
+		cmocka_unit_test(a_hello_tells_its_protocols_and_ech),
+		cmocka_unit_test(families_alternate_and_keep_their_order),
 		cmocka_unit_test(a_hello_is_judged_whole_however_it_is_cut),
 	};
 
