@@ -17,6 +17,12 @@ struct explain_result {
 	bool refused;
 	struct OCI_LIST(struct explained_change) changes; /* by control, and with the refusals last */
 
+	/* As in the profile, after the annotations. */
+	struct secrets secrets;
+	struct oci_strings allow_urls, deny_hosts;
+	const char *upstream_proxy, *upstream_ca;
+	bool allow_ech;
+
 	/* Not in the JSON. One of them is NULL, since a refused config still holds what was refused. */
 	const char *refusal;             /* what create would fail with */
 	const struct oci_config *config; /* what would run */

@@ -20,6 +20,12 @@ static const struct oci_field explain_result_fields[] = {
 	OCI_FIELD(struct explain_result, timeout_ms, "timeoutMs", OCI_U64, .flags = OCI_OMIT_ZERO),
 	OCI_FIELD(struct explain_result, audit, "audit", OCI_BOOL, .flags = OCI_OMIT_ZERO),
 	OCI_FIELD(struct explain_result, shares, "shares", OCI_STRUCT, .type = &shares_type),
+	OCI_FIELD(struct explain_result, secrets, "secrets", OCI_OBJECTS, .type = &secret_type),
+	OCI_FIELD(struct explain_result, allow_urls, "allowUrls", OCI_STRINGS),
+	OCI_FIELD(struct explain_result, deny_hosts, "denyHosts", OCI_STRINGS),
+	OCI_FIELD(struct explain_result, upstream_proxy, "upstreamProxy", OCI_STRING),
+	OCI_FIELD(struct explain_result, upstream_ca, "upstreamCa", OCI_STRING),
+	OCI_FIELD(struct explain_result, allow_ech, "allowEch", OCI_BOOL, .flags = OCI_OMIT_ZERO),
 	OCI_FIELD(struct explain_result, refused, "refused", OCI_BOOL),
 	OCI_FIELD(struct explain_result, changes, "changes", OCI_OBJECTS, .type = &change_type,
 	          .flags = OCI_ALWAYS_WRITTEN),
@@ -129,6 +135,16 @@ static void examine(struct explanation *e)
 	describe_filters(e);
 }
 
+static void describe_egress(const struct profile *profile, struct explain_result *result)
+{
+	result->secrets = profile->secrets;
+	result->allow_urls = profile->allow_urls;
+	result->deny_hosts = profile->deny_hosts;
+	result->upstream_proxy = profile->upstream_proxy;
+	result->upstream_ca = profile->upstream_ca;
+	result->allow_ech = profile->allow_ech;
+}
+
 int api_explain(const struct runtime *runtime, const char *bundle, struct explain_result *result,
                 struct error *err)
 {
@@ -144,6 +160,7 @@ int api_explain(const struct runtime *runtime, const char *bundle, struct explai
 		profile->timeout_ms,  profile->audit,       e.spec.extras.shares,
 		.refused = e.refusal, .refusal = e.refusal, .config = e.refusal ? NULL : e.spec.config,
 	};
+	describe_egress(profile, result);
 	for (int refused = 0; refused <= 1; refused++)
 		for (enum control control = 0; control < CONTROL_COUNT; control++)
 			FOR_EACH (change, e.spec.changes)

@@ -1,5 +1,4 @@
 #include "audit/suggestion_parts.h"
-#include "base/document.h"
 #include "base/list.h"
 #include "base/text.h"
 
@@ -145,6 +144,9 @@ int suggestion_make(struct oci_arena *arena, const struct log_lines *lines, stru
 
 	struct suggester s = { arena, settings, settings->profile, suggestion->policy.profiles.items,
 		               .result = suggestion };
+	if (egress_parse(arena, s.profile, &s.egress, err) < 0)
+		return fail_context(err, "the log's profile");
+	s.hosts = egress_hosts(arena, &s.egress);
 	FOR_EACH (line, *lines) {
 		if (text_equal(line->type, "cut"))
 			note(&s, "the log was full, so some denials may be missing");
@@ -155,7 +157,7 @@ int suggestion_make(struct oci_arena *arena, const struct log_lines *lines, stru
 	}
 	suggest_directories(&s);
 	add_notes(&s, any_denial);
-	if (profile_entry_apply(arena, s.entry, document_copy(arena, &profile_type, s.profile), err) < 0)
+	if (profile_entry_apply(arena, s.entry, profile_copy(arena, s.profile), err) < 0)
 		return fail_context(err, "no valid profile allows these denials");
 	return 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/suggestion.h"
+#include "policy/egress.h"
 
 struct suggester {
 	struct oci_arena *arena;
@@ -10,6 +11,8 @@ struct suggester {
 	struct profile_entry *entry;
 	struct suggestion *result;
 	struct oci_strings directories; /* for writable.paths */
+	struct egress egress;           /* of profile */
+	struct host_rules hosts;        /* its allowed and inspected ones, and those suggested so far */
 };
 
 /* Makes the section if the entry has none. */

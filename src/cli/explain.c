@@ -22,6 +22,23 @@ static const struct option explain_flags[] = {
 	FLAG(config, "config", 0, OPTION_SWITCH, NULL, "print the config.json that would run"),
 };
 
+static void print_egress(struct oci_arena *arena, const struct explain_result *result)
+{
+	FOR_EACH (secret, result->secrets)
+		printf("Secret: %s for %s, from %s\n", secret->name, text_join(arena, &secret->hosts, ", "),
+		       secret->file ? text_printable(arena, secret->file) : "runa's own variable");
+	FOR_EACH (rule, result->allow_urls)
+		printf("URL rule: %s\n", text_printable(arena, *rule));
+	if (result->deny_hosts.len)
+		printf("Denied hosts: %s\n", text_join(arena, &result->deny_hosts, ", "));
+	if (result->upstream_proxy)
+		printf("Upstream proxy: %s\n", result->upstream_proxy);
+	if (result->upstream_ca)
+		printf("Upstream CA: %s\n", text_printable(arena, result->upstream_ca));
+	if (result->allow_ech)
+		puts("ECH: allowed");
+}
+
 static void print_table(struct oci_arena *arena, const struct explain_result *result)
 {
 	struct table table = { .arena = arena, .columns = 3 };
@@ -36,6 +53,7 @@ static void print_table(struct oci_arena *arena, const struct explain_result *re
 		puts("Audit: on");
 	if (*shares)
 		printf("Shares: %s\n", shares);
+	print_egress(arena, result);
 	if (!result->changes.len) {
 		puts("The bundle would run as written.");
 		return;

@@ -3,7 +3,7 @@
 
 #include "base/list.h"
 #include "policy/addresses.h"
-#include "policy/hosts.h"
+#include "policy/egress.h"
 #include "policy/ports.h"
 #include "policy/writable.h"
 
@@ -30,6 +30,7 @@ const char *profile_looser_cell(const struct profile *profile, const struct prof
 {
 	const struct profile *a = profile, *b = base;
 	const uint32_t scratch = CONTROL_BIT(CONTROL_READONLY) | CONTROL_BIT(CONTROL_USER);
+	const char *egress_key = egress_looser_key(a, b);
 	const struct {
 		const char *key;
 		uint32_t controls; /* the cell binds if base has any of them */
@@ -37,8 +38,7 @@ const char *profile_looser_cell(const struct profile *profile, const struct prof
 	} cells[] = {
 		{ "network.loopback", CONTROL_BIT(CONTROL_NETWORK), a->loopback && !b->loopback },
 		{ "network.isolateExec", CONTROL_BIT(CONTROL_NETWORK), !a->isolate_exec && b->isolate_exec },
-		{ "allowHosts", CONTROL_BIT(CONTROL_NETWORK),
-		  hosts_first_beyond(&a->allow_hosts, &b->allow_hosts) },
+		{ egress_key, CONTROL_BIT(CONTROL_NETWORK), egress_key },
 		{ "allowAddresses", CONTROL_BIT(CONTROL_NETWORK),
 		  addresses_first_beyond(&a->allow_addresses, &b->allow_addresses) },
 		{ "allowPorts", CONTROL_BIT(CONTROL_NETWORK),

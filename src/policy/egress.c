@@ -1,18 +1,8 @@
 #include "policy/egress.h"
 
 #include "base/list.h"
-#include "base/text.h"
 #include "policy/ports.h"
 #include "policy/upstream.h"
-
-static void add_once(struct oci_arena *arena, struct host_rules *rules, const struct host_rule *added)
-{
-	FOR_EACH (rule, *rules)
-		if (rule->port == added->port && rule->wildcard == added->wildcard &&
-		    text_equal(rule->name, added->name))
-			return;
-	LIST_APPEND(arena, *rules, *added);
-}
 
 static int check_host_count(struct oci_arena *arena, const struct egress *egress, struct error *err)
 {
@@ -34,13 +24,13 @@ static int parse_inspected(struct oci_arena *arena, const struct profile *profil
 	if (secrets_parse(arena, &profile->secrets, &of_secrets, err) < 0)
 		return fail_context(err, "secrets");
 	FOR_EACH (host, of_secrets)
-		add_once(arena, &egress->inspected, host);
+		host_rules_add(arena, &egress->inspected, host);
 	if (of_secrets.len && check_host_count(arena, egress, err) < 0)
 		return fail_context(err, "secrets");
 	if (url_rules_parse(arena, &profile->allow_urls, &egress->urls, err) < 0)
 		return fail_context(err, "allowUrls");
 	FOR_EACH (rule, egress->urls)
-		add_once(arena, &egress->inspected, &rule->host);
+		host_rules_add(arena, &egress->inspected, &rule->host);
 	if (egress->urls.len && check_host_count(arena, egress, err) < 0)
 		return fail_context(err, "allowUrls");
 	return 0;
@@ -94,6 +84,11 @@ bool egress_denies(const struct egress *egress, const struct host_rule *hosts)
 	return false;
 }
 
+bool egress_inspects(const struct egress *egress, const struct host_rule *hosts)
+{
+	return host_rules_cover(&egress->inspected, &(struct host_rule){ hosts->name, hosts->wildcard, 0 });
+}
+
 enum egress_verdict egress_judge(const struct egress *egress, const char *name, uint16_t port)
 {
 	if (!host_name_is_valid(name))
@@ -113,9 +108,9 @@ struct host_rules egress_hosts(struct oci_arena *arena, const struct egress *egr
 	struct host_rules hosts = { 0 };
 
 	FOR_EACH (rule, egress->allowed)
-		add_once(arena, &hosts, rule);
+		host_rules_add(arena, &hosts, rule);
 	FOR_EACH (rule, egress->inspected)
-		add_once(arena, &hosts, rule);
+		host_rules_add(arena, &hosts, rule);
 	return hosts;
 }
 

@@ -46,6 +46,12 @@ static inline bool egress_passes(enum egress_verdict verdict)
 /* Whether a denial covers all of these hosts. */
 bool egress_denies(const struct egress *egress, const struct host_rule *hosts);
 
+/* Whether all of these names are inspected, on whatever port. */
+bool egress_inspects(const struct egress *egress, const struct host_rule *hosts);
+
+/* The part of profile_looser_cell that is about hosts and how they are reached. */
+const char *egress_looser_key(const struct profile *profile, const struct profile *base);
+
 /* The allowed hosts and the inspected ones: all that needs an address and a listener inside. */
 struct host_rules egress_hosts(struct oci_arena *arena, const struct egress *egress);
 

@@ -106,6 +106,15 @@ int host_denials_parse(struct oci_arena *arena, const struct oci_strings *texts,
 	return parse_rules(arena, texts, 0, rules, err);
 }
 
+void host_rules_add(struct oci_arena *arena, struct host_rules *rules, const struct host_rule *added)
+{
+	FOR_EACH (rule, *rules)
+		if (rule->port == added->port && rule->wildcard == added->wildcard &&
+		    text_equal(rule->name, added->name))
+			return;
+	LIST_APPEND(arena, *rules, *added);
+}
+
 const char *host_rule_text(struct oci_arena *arena, const struct host_rule *rule)
 {
 	const char *name = mem_format(arena, "%s%s",

@@ -32,6 +32,9 @@ int host_denials_parse(struct oci_arena *arena, const struct oci_strings *texts,
 int host_rule_parse_named(struct oci_arena *arena, const char *text, struct host_rule *rule,
                           struct error *err);
 
+/* Unless the same rule is there. */
+void host_rules_add(struct oci_arena *arena, struct host_rules *rules, const struct host_rule *added);
+
 /* It leaves out a port of 0 or 443. */
 const char *host_rule_text(struct oci_arena *arena, const struct host_rule *rule);
 

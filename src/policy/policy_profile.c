@@ -7,11 +7,11 @@
 #include "base/list.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "policy/addresses.h"
-#include "policy/hosts.h"
+#include "policy/egress.h"
 #include "policy/ports.h"
 #include "policy/suggest.h"
 #include "policy/syscalls.h"
+#include "policy/upstream.h"
 #include "policy/writable.h"
 
 #define KEY(member, name, ...) OCI_FIELD(struct profile_section, member, name, __VA_ARGS__)
@@ -61,6 +61,12 @@ static const struct oci_field entry_fields[] = {
 	OCI_FIELD(struct profile_entry, audit, "audit", OCI_OPT_BOOL),
 	OCI_FIELD(struct profile_entry, allow_hosts, "allowHosts", OCI_STRINGS),
 	OCI_FIELD(struct profile_entry, allow_addresses, "allowAddresses", OCI_STRINGS),
+	OCI_FIELD(struct profile_entry, deny_hosts, "denyHosts", OCI_STRINGS),
+	OCI_FIELD(struct profile_entry, allow_urls, "allowUrls", OCI_STRINGS),
+	OCI_FIELD(struct profile_entry, secrets, "secrets", OCI_OBJECTS, .type = &secret_type),
+	OCI_FIELD(struct profile_entry, upstream_proxy, "upstreamProxy", OCI_STRING),
+	OCI_FIELD(struct profile_entry, upstream_ca, "upstreamCa", OCI_STRING),
+	OCI_FIELD(struct profile_entry, allow_ech, "allowEch", OCI_OPT_BOOL),
 	OCI_FIELD(struct profile_entry, allow_ports, "allowPorts", OCI_STRINGS),
 	OCI_FIELD(struct profile_entry, writable, "writable", OCI_OBJECT, .type = &writable_type),
 };
@@ -256,24 +262,41 @@ static void set_flags(const struct profile_entry *entry, struct profile *profile
 	set_flag(keys_of(entry->controls[CONTROL_LANDLOCK])->required, &profile->landlock_required);
 	set_flag(keys_of(entry->scratch)->exec, &profile->scratch_exec);
 	set_flag(entry->audit, &profile->audit);
+	set_flag(entry->allow_ech, &profile->allow_ech);
 }
 
-static int set_hosts(struct oci_arena *arena, const struct profile_entry *entry, struct profile *profile,
-                     struct error *err)
+/* An empty text takes away what was inherited, as an empty list does. */
+static int set_upstream(struct oci_arena *arena, const struct profile_entry *entry, struct profile *profile,
+                        struct error *err)
 {
-	struct host_rules rules;
-	struct address_ranges ranges;
+	if (entry->upstream_proxy && profile_set_upstream(arena, profile, entry->upstream_proxy, err) < 0)
+		return fail_context(err, "upstreamProxy");
+	if (!text_empty(entry->upstream_ca) && *entry->upstream_ca != '/')
+		return fail(err, "upstreamCa: must be the absolute path of a PEM file");
+	if (entry->upstream_ca)
+		profile->upstream_ca = *entry->upstream_ca ? entry->upstream_ca : NULL;
+	return 0;
+}
+
+static int set_egress(struct oci_arena *arena, const struct profile_entry *entry, struct profile *profile,
+                      struct error *err)
+{
+	struct egress egress;
 
 	if (entry->allow_hosts.items)
 		profile->allow_hosts = entry->allow_hosts;
 	if (entry->allow_addresses.items)
 		profile->allow_addresses = entry->allow_addresses;
-	if (host_rules_parse(arena, &entry->allow_hosts, &rules, err) < 0 ||
-	    profile_check_hosts(profile, err) < 0)
-		return fail_context(err, "allowHosts");
-	if (address_ranges_parse(arena, &entry->allow_addresses, &ranges, err) < 0)
-		return fail_context(err, "allowAddresses");
-	return 0;
+	if (entry->deny_hosts.items)
+		profile->deny_hosts = entry->deny_hosts;
+	if (entry->allow_urls.items)
+		profile->allow_urls = entry->allow_urls;
+	if (entry->secrets.items)
+		profile->secrets = entry->secrets;
+	if (set_upstream(arena, entry, profile, err) < 0 || egress_parse(arena, profile, &egress, err) < 0)
+		return -1;
+	return profile_check_hosts(profile, err) < 0 ? fail_context(err, "%s", profile_proxied_key(profile))
+	                                             : 0;
 }
 
 static int set_ports(struct oci_arena *arena, const struct oci_strings *allow, struct profile *profile,
@@ -322,7 +345,7 @@ int profile_entry_apply(struct oci_arena *arena, const struct profile_entry *ent
 	    set_devices(arena, &keys_of(controls[CONTROL_DEVICES])->allow, profile, err) < 0 ||
 	    set_seccomp(arena, keys_of(controls[CONTROL_SECCOMP]), &profile->seccomp, err) < 0 ||
 	    set_limits(keys_of(controls[CONTROL_LIMITS]), &profile->limits, err) < 0 ||
-	    set_shares(entry->shares, profile, err) < 0 || set_hosts(arena, entry, profile, err) < 0 ||
+	    set_shares(entry->shares, profile, err) < 0 || set_egress(arena, entry, profile, err) < 0 ||
 	    set_ports(arena, &entry->allow_ports, profile, err) < 0 ||
 	    set_writable(arena, keys_of(entry->writable), profile, err) < 0 ||
 	    set_quantity("scratch.size", keys_of(entry->scratch)->size, &scratch_quantity,

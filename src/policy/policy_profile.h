@@ -14,8 +14,10 @@ struct profile_section {
 
 struct profile_entry {
 	const char *name, *extends, *timeout;
-	struct oci_bool audit;
-	struct oci_strings allow_hosts, allow_addresses, allow_ports;
+	struct oci_bool audit, allow_ech;
+	struct oci_strings allow_hosts, allow_addresses, allow_ports, deny_hosts, allow_urls;
+	struct secrets secrets;
+	const char *upstream_proxy, *upstream_ca;
 	struct profile_section *controls[CONTROL_COUNT], *scratch, *writable;
 	struct shares *shares;
 };

@@ -188,30 +188,41 @@ bool profile_builtin_yields(const char *name)
 	return false;
 }
 
-/* The first setting that needs the proxy, as the subject of a sentence; or NULL. */
-static const char *first_proxied(struct oci_arena *arena, const struct profile *profile)
+struct proxied_setting {
+	bool is_set;
+	const char *key, *subject;
+};
+
+static struct proxied_setting first_proxied(const struct profile *profile)
 {
-	if (profile->allow_hosts.len)
-		return mem_format(arena, "allowing %s", profile->allow_hosts.items[0]);
-	if (profile->secrets.len)
-		return "a secret";
-	if (profile->allow_urls.len)
-		return "a URL rule";
-	if (profile->host_ports.len)
-		return "a port of the host";
-	if (profile->deny_hosts.len)
-		return mem_format(arena, "denying %s", profile->deny_hosts.items[0]);
-	if (profile->upstream_proxy)
-		return "an upstream proxy";
-	if (profile->upstream_ca)
-		return "an upstream CA";
-	return profile->allow_ech ? "allowing ECH" : NULL;
+	const struct proxied_setting settings[] = {
+		{ profile->allow_hosts.len, "allowHosts", "an allowed host" },
+		{ profile->secrets.len, "secrets", "a secret" },
+		{ profile->allow_urls.len, "allowUrls", "a URL rule" },
+		{ profile->host_ports.len, "hostPorts", "a port of the host" },
+		{ profile->deny_hosts.len, "denyHosts", "denying a host" },
+		{ profile->upstream_proxy, "upstreamProxy", "an upstream proxy" },
+		{ profile->upstream_ca, "upstreamCa", "an upstream CA" },
+		{ profile->allow_ech, "allowEch", "allowing ECH" },
+	};
+
+	FOR_EACH_ROW (setting, settings)
+		if (setting->is_set)
+			return *setting;
+	return (struct proxied_setting){ 0 };
+}
+
+const char *profile_proxied_key(const struct profile *profile)
+{
+	return first_proxied(profile).key;
 }
 
 int profile_check_hosts(const struct profile *profile, struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
-	const char *setting = first_proxied(&scratch, profile);
+	const char *setting = profile->allow_hosts.len
+	                              ? mem_format(&scratch, "allowing %s", profile->allow_hosts.items[0])
+	                              : first_proxied(profile).subject;
 	const char *cure = profile->allow_hosts.len ? "allow no host" : "do without it";
 
 	if (setting && !profile_enforces(profile, CONTROL_NETWORK))

@@ -109,6 +109,9 @@ bool profile_builtin_yields(const char *name);
  * one. */
 int profile_check_hosts(const struct profile *profile, struct error *err);
 
+/* The key of the setting that such a failure is about, or NULL if the profile has none. */
+const char *profile_proxied_key(const struct profile *profile);
+
 /* Sets waived, and takes the limits that it names out of the profile. */
 void profile_waive(struct profile *profile, uint32_t waived);
 

@@ -3,16 +3,15 @@
 #include "base/list.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "policy/hosts.h"
 #include "policy/pod.h"
 #include "policy/policy_file.h"
 #include "policy/ports.h"
+#include "policy/select_egress.h"
 
 #define ANNOTATION_PREFIX "io.runa."
 #define ANNOTATION_PROFILE ANNOTATION_PREFIX "profile"
 #define ANNOTATION_TIMEOUT ANNOTATION_PREFIX "timeout"
 #define ANNOTATION_AUDIT ANNOTATION_PREFIX "audit"
-#define ANNOTATION_HOSTS ANNOTATION_PREFIX "allow-hosts"
 
 static bool same_args(const struct oci_strings *a, const struct oci_strings *b)
 {
@@ -128,29 +127,12 @@ static int annotate_audit(const char *text, struct profile *profile, struct erro
 	return 0;
 }
 
-static int annotate_hosts(struct oci_arena *arena, const char *text, struct profile *profile,
-                          struct error *err)
-{
-	struct oci_strings asked = text_split(arena, text, ", ");
-	struct host_rules rules;
-
-	if (host_rules_parse(arena, &asked, &rules, err) < 0)
-		return -1;
-
-	const char *beyond = hosts_first_beyond(&asked, &profile->allow_hosts);
-	if (beyond)
-		return fail_as(
-			err, ERROR_REFUSED,
-			"%s is not in the allowHosts of profile %s, and an annotation can only tighten",
-			beyond, profile->name);
-	profile->allow_hosts = asked;
-	return 0;
-}
-
 static int check_annotation_keys(const struct oci_pairs *annotations, struct error *err)
 {
-	static const char *const known[] = { ANNOTATION_PROFILE, ANNOTATION_TIMEOUT, ANNOTATION_AUDIT,
-		                             ANNOTATION_HOSTS,   PORTS_ANNOTATION,   NULL };
+	static const char *const known[] = { ANNOTATION_PROFILE, ANNOTATION_TIMEOUT,
+		                             ANNOTATION_AUDIT,   HOSTS_ANNOTATION,
+		                             SECRETS_ANNOTATION, URLS_ANNOTATION,
+		                             PORTS_ANNOTATION,   NULL };
 
 	FOR_EACH (annotation, *annotations) {
 		if (!text_after(annotation->key, ANNOTATION_PREFIX) ||
@@ -169,7 +151,6 @@ static int annotate(struct oci_arena *arena, const struct policy *policy, const 
 	const char *name = oci_pairs_get(annotations, ANNOTATION_PROFILE);
 	const char *timeout = oci_pairs_get(annotations, ANNOTATION_TIMEOUT);
 	const char *audit = oci_pairs_get(annotations, ANNOTATION_AUDIT);
-	const char *hosts = oci_pairs_get(annotations, ANNOTATION_HOSTS);
 
 	if (check_annotation_keys(annotations, err) < 0)
 		return -1;
@@ -183,9 +164,7 @@ static int annotate(struct oci_arena *arena, const struct policy *policy, const 
 		return fail_context(err, "annotation " ANNOTATION_TIMEOUT);
 	if (audit && annotate_audit(audit, profile, err) < 0)
 		return fail_context(err, "annotation " ANNOTATION_AUDIT);
-	if (hosts && annotate_hosts(arena, hosts, profile, err) < 0)
-		return fail_context(err, "annotation " ANNOTATION_HOSTS);
-	return 0;
+	return select_egress(arena, annotations, profile, err);
 }
 
 struct profile *profile_select(struct oci_arena *arena, const struct selection *selection,
