@@ -73,6 +73,8 @@ static const char *allow_url(struct suggester *s, const struct log_line *denial)
 
 	if (strchr(text, '*'))
 		return "in a rule, the * of this request would match anything; write the rule yourself";
+	if (strlen(text) >= sizeof((struct audit_event){ 0 }.what) - 1)
+		return "the log has only the start of this path; write the rule yourself, with a *";
 	if (url_rule_parse(s->arena, text, &rule, &ignored) < 0 || rule.methods.len != 1 ||
 	    !text_equal(rule.path, strchr(strstr(text, "://") + strlen("://"), '/')))
 		return "this is not a request that a rule can allow";

@@ -50,10 +50,26 @@ static void what_is_no_host_is_refused(void **state)
 {
 	(void)state;
 	static const char *const texts[] = {
-		"",        "*",         "*.",           "a.*.test", "*a.test",
-		"a..test", "127.0.0.1", "0x7f000001",   "[::1]",    "::1",
-		"a.test:", "a.test:0",  "a.test:65536", "a.test:x", "https://a.test",
-		"a.test/", "a b.test",  "localhost",
+		"",
+		"*:",
+		"*:0",
+		"**",
+		"*.",
+		"a.*.test",
+		"*a.test",
+		"a..test",
+		"127.0.0.1",
+		"0x7f000001",
+		"[::1]",
+		"::1",
+		"a.test:",
+		"a.test:0",
+		"a.test:65536",
+		"a.test:x",
+		"https://a.test",
+		"a.test/",
+		"a b.test",
+		"localhost",
 	};
 	autoarena struct oci_arena arena = { 0 };
 	struct host_rules rules;

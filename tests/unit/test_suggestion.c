@@ -9,6 +9,7 @@
 #include "audit/suggestion.h"
 #include "base/document.h"
 #include "base/list.h"
+#include "base/text.h"
 #include "policy/hosts.h"
 #include "policy/writable.h"
 
@@ -49,6 +50,11 @@ static void what_no_policy_can_allow_is_not_suggested(void **state UNUSED)
 		{ "network", "site.test at 64:ff9b::a9fe:a9fe" },
 		{ "network", "site.test at 10.0.0.0/8" },
 		{ "network", "*.site.test" },
+		{ "network", "*" },
+		{ "network", "*:443" },
+		{ "network", "site.test:443 is denied" },
+		{ "network", "site.test is denied" },
+		{ "network", "GET https://site.test/has-no-rules" },
 		{ "network", "?.site.test" },
 		{ "network", "-x.test" },
 		{ "network", "localhost" },
@@ -107,12 +113,54 @@ static void a_call_is_allowed_by_the_key_that_refused_it(void **state UNUSED)
 	assert_string_equal(suggested(), NOTHING);
 }
 
+static void a_request_is_allowed_by_a_rule_for_itself_alone(void **state UNUSED)
+{
+	static const char *const refused[] = {
+		"GET https://site.test/a*",     "* https://site.test/b",      "GET,PUT https://site.test/b",
+		"GET https://site.test/b/../c", "GET https://site.test/b?c",  "TRACE https://site.test/b",
+		"GET https://site.test/a",      "GET https://site.test:22/b", "denied.test",
+	};
+	struct logged_settings *settings = begin_log();
+
+	settings->sandbox = true;
+	LIST_APPEND(&arena, settings->profile->allow_urls, "GET https://site.test/a");
+	settings->profile->deny_hosts = text_split(&arena, "site.test:22 denied.test:443", " ");
+	FOR_EACH_ROW (what, refused)
+		deny("network", *what);
+	deny("network", mem_format(&arena, "GET https://site.test/%0998d...", 0));
+	assert_string_equal(suggested(), NOTHING);
+	assert_int_equal(made.unsolved.len, ARRAY_LEN(refused) + 1);
+
+	deny("network", "POST https://site.test/@a%2Fb");
+	deny("network", "site.test:443 with an encrypted TLS hello");
+	assert_string_equal(suggested(), "{\"extends\":\"agent\",\"allowUrls\":[\"GET https://site.test/a\","
+	                                 "\"POST https://site.test/@a%2Fb\"],\"allowEch\":true}");
+	assert_string_equal(text_join(&arena, &made.flags, "|"),
+	                    "--allow-url|POST https://site.test/@a%2Fb|--allow-ech");
+	assert_int_equal(made.dangerous.len, 2);
+}
+
+static void inspected_hosts_count_against_the_limit(void **state UNUSED)
+{
+	struct profile *profile = begin_log()->profile;
+
+	LIST_APPEND(&arena, profile->allow_urls, "GET https://*.site.test/");
+	for (int i = 0; i < 200; i++) {
+		deny("network", mem_format(&arena, "host%d.test", i));
+		deny("network", mem_format(&arena, "PUT https://host%d.site.test/", i));
+	}
+	suggested();
+	assert_int_equal(made.dangerous.len, HOST_MAX_RULES - 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_no_policy_can_allow_is_not_suggested),
 		cmocka_unit_test(a_flood_of_denials_stays_within_the_policy_s_limits),
 		cmocka_unit_test(a_call_is_allowed_by_the_key_that_refused_it),
+		cmocka_unit_test(a_request_is_allowed_by_a_rule_for_itself_alone),
+		cmocka_unit_test(inspected_hosts_count_against_the_limit),
 	};
 	int failed = cmocka_run_group_tests(tests, NULL, NULL);
 
