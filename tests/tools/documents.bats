@@ -20,6 +20,26 @@ SH
 	names --no-sandbox <<<"$BROWSE; browse --dump-dom"
 }
 
+# The site is on the loopback of this file's network namespace, which has no way out.
+@test "Chromium, which always sends ECH, loads an allowed host with the --allow-ech that the hint names" {
+	cd "$TEST_DIR"
+	echo '127.0.0.1 localhost site.test' >hosts
+	mount --bind hosts /etc/hosts
+	defer umount /etc/hosts
+	echo served >page.txt
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=site.test \
+		-keyout site.key -out site.pem 2>/dev/null
+	background openssl s_server -quiet -WWW -accept 127.0.0.1:443 -key site.key -cert site.pem &>/dev/null
+	wait_until curl -fsk -o /dev/null https://site.test/page.txt
+
+	local reach=(--allow-host site.test --allow-address 127.0.0.1)
+	local load='timeout 60 chromium --headless --no-sandbox --disable-background-networking \
+		--ignore-certificate-errors --dump-dom https://site.test/page.txt | grep -o ">served$"'
+	names --allow-ech "${reach[@]}" <<<"$load"
+	run --separate-stderr confined "$load" "${reach[@]}" --allow-ech </dev/null
+	assert_last '>served'
+}
+
 @test "ImageMagick draws text, and keeps the distribution's policy" {
 	same 'JPEG 40x20' <<'SH'
 convert -list policy

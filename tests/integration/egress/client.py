@@ -37,7 +37,18 @@ def crowd(name, count):
     return sum(map(bool, greetings))
 
 
-def tls(name, claimed):
+def with_extension(hello, kind):
+    """Adds an empty extension to a hello that fills one record."""
+    hello = bytearray(hello + int(kind, 16).to_bytes(2, "big") + bytes(2))
+    at = 43
+    for width in (1, 2, 1):
+        at += width + int.from_bytes(hello[at : at + width], "big")
+    for length in (3, 7, at):
+        hello[length : length + 2] = (len(hello) - length - 2).to_bytes(2, "big")
+    return bytes(hello)
+
+
+def tls(name, claimed, extension=None):
     """Sends the hello in records of 100 bytes, a few bytes at a time. Returns the type of the answer's record."""
     outgoing = ssl.MemoryBIO()
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -45,7 +56,7 @@ def tls(name, claimed):
     try:
         context.wrap_bio(ssl.MemoryBIO(), outgoing, server_hostname=claimed or None).do_handshake()
     except ssl.SSLWantReadError:
-        hello = outgoing.read()
+        hello = with_extension(outgoing.read(), extension) if extension else outgoing.read()
     parts = [hello[at : at + 100] for at in range(5, len(hello), 100)]
     stream = b"".join(hello[:3] + len(part).to_bytes(2, "big") + part for part in parts)
     connection = connect(name, 443)

@@ -1,7 +1,8 @@
 """What egress.bats reaches, all in the caller's network namespace: servers.py DIRECTORY NAME.
 
 Port 443 serves DIRECTORY/site over TLS. Port 7000 reads to the end, then answers NAME and the digest of what it
-read; 7001 is the same. Port 53 knows the names that start with "known", and notes every query in DIRECTORY/queries.
+read; 7001 is the same. Port 53 knows the names that start with "known" or lie in corp.test, and notes every query
+in DIRECTORY/queries.
 """
 
 import functools
@@ -42,7 +43,7 @@ class Resolver(socketserver.BaseRequestHandler):
             at += 1 + query[at]
         with open(DIRECTORY / "queries", "a") as log:
             print(".".join(labels), file=log)
-        known = labels[0].startswith("known")
+        known = labels[0].startswith("known") or labels[-2:] == ["corp", "test"]
         answered = known and query[at + 2] == 1
         header = query[:2] + bytes([0x85, 0x80 if known else 0x83, 0, 1, 0, answered, 0, 0, 0, 0])
         answer = bytes.fromhex("c00c 0001 0001 00000001 0004 7f000001") if answered else b""
