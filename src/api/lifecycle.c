@@ -2,6 +2,7 @@
 
 #include "attach/attach.h"
 #include "attach/cow.h"
+#include "attach/hosts_update.h"
 #include "attach/sd_notify.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -160,21 +161,34 @@ int api_resume(const struct runtime *runtime, const char *id, struct error *err)
 	return cgroup_freeze(container.record->cgroup, false, err);
 }
 
+/* The hosts are checked first and changed last, so that a request which is refused changes nothing. */
+static int update(struct container *container, const struct update_request *request, struct error *err)
+{
+	const struct oci_intel_rdt *rdt = &request->rdt;
+	const bool changes_hosts = host_changes_exist(&request->hosts);
+	struct host_plan plan;
+
+	if (changes_hosts && hosts_update_plan(container, &request->hosts, &plan, err) < 0)
+		return -1;
+	if ((!text_empty(rdt->l3_cache_schema) || !text_empty(rdt->mem_bw_schema)) &&
+	    rdt_update(container->record->cgroup->rdt, rdt, err) < 0)
+		return -1;
+	if (request->resources && container_update(container, request->resources, err) < 0)
+		return -1;
+	if (!changes_hosts || hosts_update_apply(container, &plan, err) == 0)
+		return 0;
+	return request->resources ? fail_cure(err, "the limits were changed") : -1;
+}
+
 int api_update(const struct runtime *runtime, const struct update_request *request, struct error *err)
 {
 	autocontainer struct container container = CONTAINER_CLOSED;
-	const struct oci_intel_rdt *rdt = &request->rdt;
 
 	if (container_open(runtime, request->id, STATE_EXCLUSIVE, &container, err) < 0)
 		return -1;
 	if (container.status == STATUS_STOPPED)
 		return fail(err, "container not running");
-	if ((!text_empty(rdt->l3_cache_schema) || !text_empty(rdt->mem_bw_schema)) &&
-	    rdt_update(container.record->cgroup->rdt, rdt, err) < 0)
-		return -1;
-	return container_update(&container, request->resources, err) < 0
-	               ? api_count_failure(runtime, REFUSED_UPDATE, err)
-	               : 0;
+	return update(&container, request, err) < 0 ? api_count_failure(runtime, REFUSED_UPDATE, err) : 0;
 }
 
 int api_delete(const struct runtime *runtime, const char *id, bool force, struct error *err)

@@ -3,6 +3,7 @@
 
 #include "api/api.h"
 #include "container/launch.h"
+#include "policy/host_changes.h"
 
 struct create_request {
 	const char *id;
@@ -25,8 +26,9 @@ int api_resume(const struct runtime *runtime, const char *id, struct error *err)
 
 struct update_request {
 	const char *id;
-	struct oci_resources *resources; /* what is absent stays as it is */
+	struct oci_resources *resources; /* what is absent stays as it is; NULL leaves the cgroup alone */
 	struct oci_intel_rdt rdt;
+	struct host_changes hosts;
 };
 
 int api_update(const struct runtime *runtime, const struct update_request *request, struct error *err);

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "policy/egress.h"
 #include "policy/tighten.h"
 
 #define SNMP_LIMIT 4096
@@ -69,7 +70,7 @@ static void watch_lookups(struct sandbox_watch *watch, int process_fd)
 	const struct profile *profile = watch->container->record->profile;
 
 	if (!profile_enforces(profile, CONTROL_NETWORK) || !profile->loopback || profile->isolate_exec ||
-	    profile->allow_hosts.len || profile->audit)
+	    profile_has_hosts(profile) || profile->audit)
 		return;
 	watch->snmp_fd = openat(process_fd, "net/snmp", O_RDONLY | O_CLOEXEC);
 	if (watch->snmp_fd >= 0 && !watch->container->starting.spec) /* a new namespace has counted nothing */

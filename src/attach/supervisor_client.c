@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "attach/broker_client.h"
 #include "attach/log_header.h"
@@ -14,12 +15,24 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "base/request.h"
+#include "policy/egress.h"
 #include "supervisor/predict_denial.h"
 #include "supervisor/supervisor.h"
+#include "supervisor/taken_port.h"
 
 static bool is_supervised(const struct container *container)
 {
 	return container->record->supervisors.len > 0;
+}
+
+/*
+ * For the hint about a port that the proxy has taken. Without an audit only a sandbox's broker can read the
+ * address, and the usual hosts, all on port 443, are not worth a detour for each bind.
+ */
+static bool watches_binds(const struct record *record)
+{
+	return record->profile->audit ? profile_has_hosts(record->profile) || record->profile->host_ports.len
+	                              : record->sandbox && taken_ports_are_unusual(record->profile);
 }
 
 /*
@@ -35,6 +48,7 @@ static void begin_auditing(struct container *container, bool wanted)
 	container->starting.wants_listener =
 		wanted && (profile->audit || (profile_enforces(profile, CONTROL_SECCOMP) &&
 	                                      !bundle_has_agent(container->config)));
+	container->starting.wants_binds = watches_binds(container->record);
 	state->auditing = true;
 	state->sink = (struct audit_sink){ { profile, container->record->sandbox,
 		                             container->record->protection != NULL },
@@ -221,6 +235,18 @@ const struct attachment supervisor_attachment = {
 	.take_message = take_listener,
 	.close = end_auditing,
 };
+
+int supervisor_client_start_late(struct container *container, struct error *err)
+{
+	begin_auditing(container, false);
+	if (is_supervised(container))
+		return 0;
+	/* From an earlier try, which was killed before it had saved the record. */
+	if (unlinkat(container->dir_fd, SUPERVISOR_SOCKET, 0) < 0 && errno != ENOENT)
+		return fail_errno(err, "remove %s", SUPERVISOR_SOCKET);
+	container->starting.pidfd = container->pidfd;
+	return open_log(container, err) < 0 ? -1 : supervisor_launch(container, err);
+}
 
 int supervisor_client_open_channel(struct container *container, struct error *err)
 {

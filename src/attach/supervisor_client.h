@@ -14,6 +14,12 @@
 extern const struct attachment supervisor_attachment;
 
 /*
+ * For a detached sandbox that runs: gives it a supervisor, unless it has one. The config must be loaded, and
+ * the caller saves the record.
+ */
+int supervisor_client_start_late(struct container *container, struct error *err);
+
+/*
  * Returns a socket on which another helper can call event_send. It is read while the supervisor lives or,
  * without one, while this call runs its loop.
  */

@@ -69,6 +69,7 @@ int supervisor_launch(struct container *container, struct error *err)
 		record->extras->layers.size,
 		record->idle_timeout_ms,
 		must_explain_sigsys(container),
+		container->started,
 	};
 
 	if (socket_fd < 0 || supervisor_start(&args, pids, err) < 0)

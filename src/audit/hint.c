@@ -104,8 +104,7 @@ static const struct cause {
 	[DENIED_PORT_LOOPBACK] = { LAYER_NETWORK,
 	                           .hint = "clients from outside cannot reach it: have the server listen on 0.0.0.0 or ::" },
 
-	[DENIED_PORT_TAKEN] = { LAYER_NETWORK,
-	                        .hint = "the relay listens on port %1 for an allowed host: bind 127.0.0.1, or another port" },
+	[DENIED_PORT_TAKEN] = { LAYER_NETWORK, .hint = "the relay listens on port %1 for %2" },
 
 	[DENIED_URL] = { LAYER_NETWORK, "no URL rule allows this request: pass --allow-url %1",
 	                 .for_engine = "no URL rule allows this request: add %1 to the profile's allowUrls" },

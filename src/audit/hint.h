@@ -53,7 +53,7 @@ enum denial_cause {
 	DENIED_INSPECTOR_GONE,
 	DENIED_PORT_BUFFERS,
 	DENIED_PORT_LOOPBACK,
-	DENIED_PORT_TAKEN, /* the port */
+	DENIED_PORT_TAKEN, /* the port; what for, and the cure */
 
 	/* By the inspector. */
 	DENIED_URL, /* the rule that would allow it */

@@ -1,10 +1,9 @@
-
-
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "api/lifecycle.h"
 #include "base/document.h"
+#include "base/list.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/verb.h"
@@ -14,6 +13,7 @@ struct update_flags {
 	const char *memory, *reservation, *swap, *kernel, *kernel_tcp;
 	const char *shares, *quota, *period, *burst, *rt_period, *rt_runtime, *idle, *cpus, *mems;
 	const char *pids, *weight, *l3_cache, *mem_bw;
+	struct host_changes hosts;
 };
 
 #define FLAG(member, name, value_name, help)                                                                 \
@@ -40,6 +40,13 @@ static const struct option update_flags[] = {
 	FLAG(weight, "blkio-weight", "N", "I/O weight, from 10 to 1000"),
 	FLAG(l3_cache, "l3-cache-schema", "SCHEMA", "Intel RDT share of the L3 cache"),
 	FLAG(mem_bw, "mem-bw-schema", "SCHEMA", "Intel RDT share of memory bandwidth"),
+};
+
+static const struct option host_flags[] = {
+	OPTION(struct host_changes, allow, "allow-host", 0, OPTION_TEXTS, "HOST[:PORT]",
+	       "allow a host from now on, or lift its denial"),
+	OPTION(struct host_changes, deny, "deny-host", 0, OPTION_TEXTS, "HOST[:PORT]",
+	       "deny a host from now on, and cut its connections"),
 };
 
 /* These three leave the value unset if the flag was not given. */
@@ -131,24 +138,35 @@ static struct oci_resources *read_request(struct oci_arena *arena, const struct 
 	return document_read(arena, &oci_resources_type, AT_FDCWD, flags->resources, 0, err);
 }
 
+static bool names_only_hosts(const struct update_flags *flags)
+{
+	FOR_EACH_ROW (flag, update_flags)
+		if (*(const char *const *)((const char *)flags + flag->offset))
+			return false;
+	return host_changes_exist(&flags->hosts);
+}
+
 static int update_container(const struct invocation *call, struct error *err)
 {
 	const struct update_flags *flags = call->flags;
-	const struct update_request request = { call->operands.items[0],
-		                                read_request(call->runtime->arena, flags, err),
-		                                { .l3_cache_schema = flags->l3_cache,
-		                                  .mem_bw_schema = flags->mem_bw } };
+	struct update_request request = { call->operands.items[0],
+		                          .rdt = { .l3_cache_schema = flags->l3_cache,
+		                                   .mem_bw_schema = flags->mem_bw },
+		                          .hosts = flags->hosts };
 
-	return request.resources ? api_update(call->runtime, &request, err) : -1;
+	if (!names_only_hosts(flags) && !(request.resources = read_request(call->runtime->arena, flags, err)))
+		return -1;
+	return api_update(call->runtime, &request, err);
 }
 
 const struct verb verb_update = {
 	"update",
 	"ID",
-	"change a container's limits, within its profile",
+	"change a container's limits or hosts, within its profile",
 	1,
 	1,
 	.flags_size = sizeof(struct update_flags),
-	.groups = { OPTION_GROUP(update_flags, 0) },
+	.groups = { OPTION_GROUP(update_flags, 0),
+	            OPTION_GROUP(host_flags, offsetof(struct update_flags, hosts)) },
 	.run = update_container,
 };

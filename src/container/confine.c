@@ -56,6 +56,7 @@ static int plan_filter(struct container *container, const struct oci_user *user,
 		.notify = container->starting.wants_listener,
 		.observe = container->starting.wants_listener && profile->audit,
 		.ids = root_calls_watched(runtime->arena, profile, user),
+		.binds = container->starting.wants_binds,
 	};
 
 	if (!request.bundle && !request.profile && !request.observe)

@@ -33,6 +33,7 @@ struct new_process {
 
 	bool holds_lock; /* set by an attachment: exec keeps the container's lock until the process exists */
 	bool wants_listener;             /* set by an attachment, to be told of refused calls */
+	bool wants_binds;                /* likewise: and of each bind to an IP address */
 	int *layer_fds;                  /* likewise, in create: as in struct rootfs_request */
 	const struct trust_files *trust; /* the same */
 	struct filter filter;            /* empty in start, since create built it */

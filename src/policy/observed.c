@@ -44,6 +44,9 @@ static const struct observed_call calls[] = {
 	{ "mmap", OBSERVED_MAP, .detail = 3, .test = { ARGUMENT_HAS_ANY_BIT, 2, PROT_EXEC } },
 	{ "connect", OBSERVED_CONNECT, .detail = 1 },
 	{ "sendto", OBSERVED_CONNECT, .detail = 4, .test = { ARGUMENT_HAS_ANY_BIT, 5, UINT32_MAX } },
+	/* The sizes of sockaddr_in, sockaddr_in6 and sockaddr_storage, but not those for netlink or a path.
+	 */
+	{ "bind", OBSERVED_BIND, .detail = 1, .test = { ARGUMENT_HAS_ANY_BIT, 2, 16 | 128 } },
 };
 
 const struct observed_call *observed_call_find(int number)

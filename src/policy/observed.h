@@ -13,6 +13,7 @@ enum observed_action {
 	OBSERVED_EXECUTE, /* detail: argv */
 	OBSERVED_MAP,     /* detail: the flags, with the descriptor next */
 	OBSERVED_CONNECT, /* detail: the address, with its length next */
+	OBSERVED_BIND,    /* the same. It is watched only beside a proxy, and then also without an audit. */
 };
 
 #define NO_ARGUMENT (-1)

@@ -27,12 +27,7 @@ static int point_at_proxy(struct rootfs_plan *plan, struct error *err)
 
 	if (!cover_open(plan, &scratch, RESOLV_CONF, &entry, err))
 		return -1;
-	/*
-	 * Without a search list, glibc would make one from the host name. musl would append the "." to a name
-	 * with fewer dots than ndots, and fail with EAI_AGAIN.
-	 */
-	return cover_with(plan, RESOLV_CONF, &entry,
-	                  "nameserver " HOST_RESOLVER "\nsearch .\noptions ndots:0\n", err);
+	return cover_with(plan, RESOLV_CONF, &entry, RESOLVER_SETTINGS, err);
 }
 
 /* Whether a line of a hosts file leads to an address that an empty network lacks. */

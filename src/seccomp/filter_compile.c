@@ -166,16 +166,24 @@ static struct bpf_node *watch_if_allowed(struct bpf_graph *graph, struct bpf_nod
 	return rest;
 }
 
+static const struct observed_call *find_observed(const struct filter_source *source, int number)
+{
+	const struct observed_call *call =
+		source->observe || source->binds ? observed_call_find(number) : NULL;
+
+	return call && (call->action == OBSERVED_BIND ? source->binds : source->observe) ? call : NULL;
+}
+
 static struct bpf_node *decide_and_observe(struct compiler *compiler, size_t abi, struct bpf_span *span,
                                            struct error *err)
 {
 	const struct filter_source *source = compiler->source;
 
-	if (!(source->observe || source->ids) || abi != 0 || span->first >= SYSCALL_LIMIT)
+	if (!(source->observe || source->ids || source->binds) || abi != 0 || span->first >= SYSCALL_LIMIT)
 		return decide(compiler, abi, span, err);
 	span->last = span->first;
 
-	const struct observed_call *call = source->observe ? observed_call_find((int)span->first) : NULL;
+	const struct observed_call *call = find_observed(source, (int)span->first);
 	struct root_watch watch = { root_call_find(syscall_name((int)span->first)), source->ids };
 	struct bpf_node *node = decide(compiler, abi, span, err);
 

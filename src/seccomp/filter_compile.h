@@ -12,6 +12,7 @@ struct filter_source {
 	const struct profile_seccomp *profile;
 	bool notify, observe;
 	const struct own_ids *ids; /* or NULL */
+	bool binds;
 };
 
 int filter_compile(struct oci_arena *arena, const struct filter_source *source, struct bpf_code *code,

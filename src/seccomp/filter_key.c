@@ -54,6 +54,7 @@ static void put_source(struct filter_key *key, const struct filter_key *build_id
 	put(key, build_id->items, build_id->len);
 	put_number(key, source->notify);
 	put_number(key, source->observe);
+	put_number(key, source->binds);
 	put_number(key, source->ids != NULL);
 	if (source->ids) {
 		put_number(key, source->ids->uid);

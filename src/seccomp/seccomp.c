@@ -15,6 +15,7 @@ static int make_source(struct oci_arena *arena, const struct filter_request *req
 		                          .notify = request->profile && request->notify,
 		                          .observe = request->observe };
 	source->ids = source->notify || source->observe ? request->ids : NULL;
+	source->binds = (source->notify || source->observe) && request->binds;
 	*flags = SECCOMP_FILTER_FLAG_SPEC_ALLOW;
 	if (!request->bundle)
 		return request->profile || request->observe
@@ -79,7 +80,7 @@ void filter_drop_listener(struct filter *filter, bool kill)
 		if (step->code != (BPF_RET | BPF_K) ||
 		    (step->k & SECCOMP_RET_ACTION_FULL) != SECCOMP_RET_USER_NOTIF)
 			continue;
-		if (step->k == FILTER_NOTIFY_NEEDS_ROOT)
+		if (step->k == FILTER_NOTIFY_NEEDS_ROOT || step->k == FILTER_NOTIFY_OBSERVE)
 			step->k = SECCOMP_RET_ALLOW;
 		else
 			step->k = kill || step->k != SECCOMP_RET_USER_NOTIF ? SECCOMP_RET_KILL_PROCESS

@@ -20,6 +20,8 @@ struct filter_request {
 	bool observe;
 	/* With either of those, so does a call of policy/root_calls.h for other ids than these. */
 	const struct own_ids *ids; /* or NULL */
+	/* And so does bind. */
+	bool binds;
 };
 
 /*

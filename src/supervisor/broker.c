@@ -23,13 +23,14 @@
 #include "base/text.h"
 #include "creds/user.h"
 #include "helper/launcher.h"
+#include "supervisor/taken_port.h"
 #include "supervisor/tracee.h"
 
 #define BROKER_NAME "the process that sets directories' modes"
 #define REPLY_TIMEOUT_MS 30000
 #define STATUS_LIMIT ((size_t)1 << 20)
 
-/* A verdict is this, or else the call's errno, with 0 for success. */
+/* A verdict is this, or else the call's errno, with 0 for success. For bind it is a port. */
 #define REFUSED (-1)
 
 /* Indexes of arguments. */
@@ -48,7 +49,7 @@ static const struct helper_rule calls[] = {
 	{ "ioctl", { ARGUMENT_IS, 1, (uint32_t)SECCOMP_IOCTL_NOTIF_ID_VALID } },
 	{ .names =
 	          "recvmsg sendmsg process_vm_readv openat openat2 read readlink readlinkat fstat newfstatat "
-	          "fchmodat" },
+	          "fchmodat getxattr" },
 };
 
 struct broker {
@@ -119,7 +120,16 @@ static int check_parent(const struct tracee *tracee)
 	               : REFUSED;
 }
 
-static void serve(int connection)
+static int decide(const struct profile *profile, struct tracee *tracee, int listener,
+                  const struct seccomp_notif *notification)
+{
+	if (text_equal(syscall_name(notification->data.nr), "bind"))
+		return taken_port_of_bind(profile, tracee);
+	return find_mode_call(notification->data.nr) ? set_mode(tracee, listener, notification)
+	                                             : check_parent(tracee);
+}
+
+static void serve(const struct profile *profile, int connection)
 {
 	autoarena struct oci_arena scratch = { 0 };
 	struct seccomp_notif notification;
@@ -132,8 +142,7 @@ static void serve(int connection)
 
 	__attribute__((cleanup(tracee_close))) struct tracee tracee = { &scratch, (pid_t)notification.pid,
 		                                                        &notification.data, -1 };
-	int verdict = find_mode_call(notification.data.nr) ? set_mode(&tracee, listener, &notification)
-	                                                   : check_parent(&tracee);
+	int verdict = decide(profile, &tracee, listener, &notification);
 	reply_send(connection, NULL, &(struct payload){ &verdict, sizeof(verdict), -1 });
 }
 
@@ -146,7 +155,7 @@ static int broker_main(void *context, struct error *err)
 
 	(void)err;
 	while (request_receive(broker->socket_fd, &request) == REQUEST_CONNECTION) {
-		serve(request.fd);
+		serve(broker->args->profile, request.fd);
 		fd_close(&request.fd);
 		budget_charge(broker->args->budget, &since_ns);
 	}
@@ -231,4 +240,11 @@ bool broker_ask(int socket_fd, const struct profile *profile, int listener,
 		                                 .error = -verdict,
 		                                 .flags = traces ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0 };
 	return true;
+}
+
+uint16_t broker_find_taken_port(int socket_fd, int listener, const struct seccomp_notif *notification)
+{
+	int port = socket_fd < 0 ? REFUSED : call_broker(socket_fd, listener, notification);
+
+	return port < 0 ? 0 : (uint16_t)port;
 }

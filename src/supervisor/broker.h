@@ -7,6 +7,8 @@
  *   changes the mode itself.
  * - PTRACE_TRACEME makes the caller's parent its tracer, and the parent of an exec is a process of the host.
  *
+ * It also reads the address of a bind, for a hint. That call goes on whatever it finds.
+ *
  * The broker has the workload's own uid and gid, so it can change no mode that the workload could not. It is
  * outside the sandbox's pid namespace, where the workload cannot name it.
  */
@@ -36,3 +38,6 @@ pid_t broker_start(const struct broker_args *args, int *socket_fd, struct error 
 /* For a call that the filter refuses. True if *response is to be sent in place of the refusal. */
 bool broker_ask(int socket_fd, const struct profile *profile, int listener,
                 const struct seccomp_notif *notification, struct seccomp_notif_resp *response);
+
+/* For a bind: what taken_port_of_bind says, or 0 if there is no broker. */
+uint16_t broker_find_taken_port(int socket_fd, int listener, const struct seccomp_notif *notification);

@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/list.h"
 #include "base/text.h"
-#include "policy/hosts.h"
+#include "policy/egress.h"
 
 #define DNS_PORT 53
 #define SHORTEST_IPV6 offsetof(struct sockaddr_in6, sin6_scope_id)
@@ -52,6 +53,16 @@ static bool describe(const struct sockaddr_storage *address, size_t length, stru
 	return true;
 }
 
+static bool is_host_port(const struct profile *profile, unsigned port)
+{
+	uint64_t number;
+
+	FOR_EACH (text, profile->host_ports)
+		if (text_to_u64(*text, &number) && number == port)
+			return true;
+	return false;
+}
+
 bool destination_judge(const struct hint_context *hints, const char *verb,
                        const struct sockaddr_storage *address, size_t length, struct audit_event *event)
 {
@@ -63,10 +74,14 @@ bool destination_judge(const struct hint_context *hints, const char *verb,
 
 	/*
 	 * With no resolv.conf, libc asks 127.0.0.1:53, and that query is all there is to see of a download by
-	 * name. The proxy's resolver reports the names that it refuses itself.
+	 * name. The proxy's resolver reports the names that it refuses itself. An update may have given a
+	 * sandbox that resolver since this profile was read.
 	 */
-	bool proxied = hints->profile->allow_hosts.len && text_equal(destination.host, HOST_RESOLVER);
-	bool lookup = destination.port == DNS_PORT && !proxied, inside = destination.local && !lookup;
+	bool proxied = (hints->sandbox || profile_has_hosts(hints->profile)) &&
+	               text_equal(destination.host, HOST_RESOLVER);
+	bool forwarded = destination.local && is_host_port(hints->profile, destination.port);
+	bool lookup = destination.port == DNS_PORT && !proxied && !forwarded,
+	     inside = destination.local && !lookup;
 	if (inside && hints->profile->loopback)
 		return false;
 	snprintf(what, sizeof(what), "%s %s:%u%s", verb, destination.host, destination.port,

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "supervisor/destination.h"
+#include "supervisor/taken_port.h"
 
 struct prediction {
 	const struct hint_context *hints;
@@ -189,19 +190,25 @@ static bool judge_connect(const struct prediction *p)
 	       destination_judge(p->hints, p->call->name, &address, length, p->event);
 }
 
+static bool judge_bind(const struct prediction *p)
+{
+	return taken_port_deny(p->hints, taken_port_of_bind(p->hints->profile, p->tracee), p->event);
+}
+
 static bool (*const judges[])(const struct prediction *p) = {
 	[OBSERVED_OPEN] = judge_open,       [OBSERVED_OPEN_HOW] = judge_open_how,
 	[OBSERVED_CREATE] = judge_create,   [OBSERVED_CHANGE] = judge_change,
 	[OBSERVED_DELETE] = judge_delete,   [OBSERVED_RENAME] = judge_rename,
 	[OBSERVED_EXECUTE] = judge_execute, [OBSERVED_CONNECT] = judge_connect,
-	[OBSERVED_MAP] = judge_map,
+	[OBSERVED_MAP] = judge_map,         [OBSERVED_BIND] = judge_bind,
 };
 
 bool predict_denial(const struct hint_context *hints, struct tracee *tracee, const struct observed_call *call,
                     struct audit_event *event)
 {
 	struct prediction p = { hints, tracee, call, NULL, event };
-	bool has_path = call->action != OBSERVED_CONNECT && call->action != OBSERVED_MAP;
+	bool has_path = call->action != OBSERVED_CONNECT && call->action != OBSERVED_MAP &&
+	                call->action != OBSERVED_BIND;
 
 	if (has_path)
 		p.path = tracee_path(tracee, call->path);

@@ -16,6 +16,7 @@
 #include "base/process.h"
 #include "seccomp/filter_rules.h"
 #include "supervisor/predict_denial.h"
+#include "supervisor/taken_port.h"
 
 /*
  * Since Linux 6.6: the kernel switches straight between the tracee and the agent on one CPU, which is several
@@ -46,7 +47,7 @@ static const struct helper_rule calls[] = {
 	{ "kill pidfd_send_signal", { ARGUMENT_IS, 1, SIGKILL } },
 	{ "openat", { ARGUMENT_HAS_ANY_BIT, 2, O_DIRECTORY } },
 	/* Last, since only an audit gets it. With no read and no write, an open file is of no use. */
-	{ .names = "process_vm_readv openat openat2 readlink readlinkat fstat newfstatat fstatfs" },
+	{ .names = "process_vm_readv openat openat2 readlink readlinkat fstat newfstatat fstatfs getxattr" },
 };
 
 static uint64_t own_capabilities(const struct seccomp_agent_args *args)
@@ -155,6 +156,20 @@ static bool count_repeat(struct seccomp_agent *agent)
 	return true;
 }
 
+/* Without an audit this process cannot read the tracee's memory. */
+static bool predict(const struct seccomp_agent *agent, struct tracee *tracee,
+                    const struct observed_call *call, struct audit_event *event)
+{
+	const struct seccomp_agent_args *args = agent->args;
+
+	if (args->hints.profile->audit)
+		return predict_denial(&args->hints, tracee, call, event);
+	return call->action == OBSERVED_BIND &&
+	       taken_port_deny(&args->hints,
+	                       broker_find_taken_port(args->broker_fd, agent->listener, &agent->notification),
+	                       event);
+}
+
 static void observe(struct oci_arena *arena, struct seccomp_agent *agent)
 {
 	__attribute__((cleanup(tracee_close))) struct tracee tracee = { arena, (pid_t)agent->notification.pid,
@@ -169,7 +184,7 @@ static void observe(struct oci_arena *arena, struct seccomp_agent *agent)
 	           !agent->late_started) {
 		agent->late_started = true;
 		event_send(agent->channel, agent->args->late_program);
-	} else if (call && predict_denial(&agent->args->hints, &tracee, call, &event) && still_waits(agent)) {
+	} else if (call && predict(agent, &tracee, call, &event) && still_waits(agent)) {
 		event_send(agent->channel, &event);
 	}
 	answer(agent, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);

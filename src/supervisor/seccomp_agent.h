@@ -35,8 +35,8 @@ struct repeats {
 };
 
 /* What a parent's filter and capabilities must leave, since the agent inherits both. */
-#define SECCOMP_AGENT_CALLS                                                                                  \
-	"ioctl recvfrom sendto kill process_vm_readv openat2 readlink readlinkat fstatfs " BROKER_ASK_CALLS  \
+#define SECCOMP_AGENT_CALLS                                                                                          \
+	"ioctl recvfrom sendto kill process_vm_readv openat2 readlink readlinkat fstatfs getxattr " BROKER_ASK_CALLS \
 	" " HELPER_SPAWN_CALLS
 uint64_t seccomp_agent_capabilities(const struct seccomp_agent_args *args);
 

@@ -285,6 +285,10 @@ static int supervisor_main(void *context, struct error *err)
 		loop_add(&s->loop, *watch);
 	if (s->layers.fd >= 0)
 		shortage_sampler_start(&s->layers, &s->loop);
+	if (s->args->is_late) {
+		cgroup_read_usage(s->supervised->cgroup, &s->usage); /* each exec has logged its own */
+		s->usage_timer.deadline_ms = clock_now_ms() + USAGE_INTERVAL_MS;
+	}
 	while (loop_turn(&s->loop, err) == 0)
 		s->flush_timer.deadline_ms = s->supervised->log->due_ms;
 	finish(s);

@@ -20,6 +20,7 @@ struct supervisor_args {
 	uint64_t layers_cap;
 	uint64_t idle_timeout_ms; /* 0 for none */
 	bool explains_sigsys;     /* the kernel kills for a refused call, and no agent hears of it */
+	bool is_late;             /* the container runs already, so no REQUEST_START will come */
 };
 
 enum {

@@ -8,6 +8,7 @@
 #include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -125,6 +126,16 @@ bool tracee_descriptor_is_noexec(const struct tracee *tracee, int fd)
 	struct statfs mount;
 
 	return file >= 0 && fstatfs(file, &mount) == 0 && mount.f_flags & ST_NOEXEC;
+}
+
+/* The kernel names a socket's protocol "TCP" or "TCPv6". Go's listeners are "MPTCP" or "MPTCPv6". */
+bool tracee_descriptor_is_tcp(const struct tracee *tracee, int fd)
+{
+	char protocol[32] = "";
+
+	return getxattr(descriptor_link(tracee, fd), "system.sockprotoname", protocol, sizeof(protocol) - 1) >
+	               0 &&
+	       strstr(protocol, "TCP");
 }
 
 struct tracee_file tracee_stat(struct tracee *tracee, const char *path, int flags)

@@ -44,6 +44,7 @@ const char *tracee_path_at(const struct tracee *tracee, int fd, const char *name
 int tracee_open(struct tracee *tracee, struct observed_path operand, int at_flags);
 
 bool tracee_descriptor_is_noexec(const struct tracee *tracee, int fd);
+bool tracee_descriptor_is_tcp(const struct tracee *tracee, int fd);
 
 /* flags is 0 or O_NOFOLLOW. */
 struct tracee_file tracee_stat(struct tracee *tracee, const char *path, int flags);

@@ -180,6 +180,7 @@ static void compare_filters(struct filter_request request)
 
 	request.notify = true;
 	request.ids = &(struct own_ids){ .uid = 1, .gid = 2 };
+	request.binds = true;
 	struct filter dropped = filter_from(&arena, request);
 	filter_drop_listener(&dropped, request.profile->kill);
 	request.observe = true;
@@ -221,6 +222,7 @@ static void only_calls_that_may_write_are_watched(void **state UNUSED)
 {
 	struct filter filter = filter_from(&arena, (struct filter_request){ .observe = true });
 
+	assert_int_equal(VERDICT(&filter, "bind", 0, 0, sizeof(struct sockaddr_in)), SECCOMP_RET_ALLOW);
 	assert_int_equal(VERDICT(&filter, "openat", 0, 0, O_RDONLY), SECCOMP_RET_ALLOW);
 	assert_int_equal(VERDICT(&filter, "openat", 0, 0, O_RDWR), FILTER_NOTIFY_OBSERVE);
 	assert_int_equal(VERDICT(&filter, "sendto", 0), SECCOMP_RET_ALLOW);
