@@ -48,7 +48,8 @@ static int parse_rule(struct oci_arena *arena, const char *text, uint16_t usual_
                       struct error *err)
 {
 	bool every = text_equal(text, "*") || text_after(text, "*:");
-	const char *parent = every ? text + 1 : text_after(text, "*."), *host = parent ? parent : text;
+	bool wildcard = every || text_after(text, "*.");
+	const char *host = text + (every ? strlen("*") : wildcard ? strlen("*.") : 0);
 	const char *colon = strchrnul(host, ':');
 	const char *name = normal_name(arena, host, (size_t)(colon - host));
 	uint64_t port = usual_port;
@@ -63,7 +64,7 @@ static int parse_rule(struct oci_arena *arena, const char *text, uint16_t usual_
 	if (text_equal(name, "localhost"))
 		return fail(err, "\"%s\" is the container itself; give the host another name in /etc/hosts",
 		            text);
-	*rule = (struct host_rule){ name, parent != NULL, (uint16_t)port };
+	*rule = (struct host_rule){ name, wildcard, (uint16_t)port };
 	return 0;
 }
 

@@ -72,12 +72,12 @@ static int pick_urls(struct oci_arena *arena, const char *text, struct profile *
 	if (url_rules_parse(arena, &asked, &rules, err) < 0 ||
 	    url_rules_parse(arena, &profile->allow_urls, &granted, err) < 0)
 		return -1;
-	for (size_t i = 0; i < rules.len; i++)
-		if (!url_rules_cover(&granted, &rules.items[i]))
+	FOR_EACH (given, asked)
+		if (!url_rules_cover(&granted, &rules.items[given - asked.items]))
 			return fail_as(
 				err, ERROR_REFUSED,
 				"\"%.200s\" is not within the allowUrls of profile %s, and an annotation can only tighten",
-				asked.items[i], profile->name);
+				*given, profile->name);
 	profile->allow_urls = asked;
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/list.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -138,4 +139,26 @@ int builder_order_mounts(struct spec_builder *builder, struct error *err)
 		above[depth++] = mount;
 	}
 	return 0;
+}
+
+static bool lies_outside(void *directories, const char *directory)
+{
+	return !file_is_within_any(directory, directories);
+}
+
+int builder_check_out_of_reach(struct spec_builder *builder, const char *path, struct error *err)
+{
+	struct oci_strings writable = builder_writable_sources(builder);
+	const char *start = runtime_absolute(builder->runtime, *path == '/' ? "/" : ".", err), *link = NULL;
+
+	if (!start)
+		return -1;
+
+	const char *real = file_follow_links(builder->arena, start, path, lies_outside, &writable, &link);
+	if (real && !file_is_within_any(real, &writable))
+		return 0;
+	return fail(err,
+	            "the sandbox could write %s, and so choose what the next one is given; "
+	            "keep the file outside the workspace and any --rw or --home",
+	            real ? real : link);
 }

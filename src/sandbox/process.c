@@ -65,38 +65,16 @@ static const char *directory_of(const struct spec_builder *builder)
 	return builder->workspace_inside;
 }
 
-static bool lies_outside(void *directories, const char *directory)
-{
-	return !file_is_within_any(directory, directories);
-}
-
 /*
  * A command that could write the file would choose the next one's PATH and proxies, and by a bare NAME any of
  * the caller's secrets.
  */
-static int check_env_file(struct spec_builder *builder, const char *path, struct error *err)
-{
-	struct oci_strings writable = builder_writable_sources(builder);
-	const char *start = runtime_absolute(builder->runtime, *path == '/' ? "/" : ".", err), *link = NULL;
-
-	if (!start)
-		return -1;
-
-	const char *real = file_follow_links(builder->arena, start, path, lies_outside, &writable, &link);
-	if (real && !file_is_within_any(real, &writable))
-		return 0;
-	return fail(err,
-	            "the sandbox could write %s, and so choose what the next one is given; "
-	            "keep the file outside the workspace and any --rw or --home",
-	            real ? real : link);
-}
-
 static int add_env_file(struct spec_builder *builder, const char *path, struct error *err)
 {
 	struct oci_strings added = { 0 };
 	size_t length;
 
-	if (check_env_file(builder, path, err) < 0)
+	if (builder_check_out_of_reach(builder, path, err) < 0)
 		return fail_context(err, "--env-file");
 
 	const char *text = file_read(builder->arena, AT_FDCWD, path, ENV_FILE_MAX_SIZE, &length, err);

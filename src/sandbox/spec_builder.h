@@ -53,6 +53,9 @@ int builder_add_private_mounts(struct spec_builder *builder, struct error *err);
  */
 struct oci_strings builder_writable_sources(const struct spec_builder *builder);
 
+/* Fails if one of those holds a file of the caller's, or a symlink on the way to it. */
+int builder_check_out_of_reach(struct spec_builder *builder, const char *path, struct error *err);
+
 /* Puts each mount after those that it lies in, and refuses one that would leave a mount point on the host. */
 int builder_order_mounts(struct spec_builder *builder, struct error *err);
 
@@ -80,6 +83,9 @@ int builder_add_tools(struct spec_builder *builder, struct error *err);
 
 /* egress.c: --allow-host, --secret and the other flags that say what the sandbox may reach. */
 int builder_add_egress(struct spec_builder *builder, struct error *err);
+
+/* After the writable mounts: a command that could write the upstream CA would choose whom runa trusts. */
+int builder_check_upstream_ca(struct spec_builder *builder, struct error *err);
 
 /* Once the environment is complete: refuses a secret that is named like one of its variables. */
 int builder_check_secret_names(struct spec_builder *builder, struct error *err);

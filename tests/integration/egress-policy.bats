@@ -62,6 +62,12 @@ refused() {
 	refused 'taken inside by --host-port' --host-port 5432 --publish 8000:5432
 }
 
+@test "an upstream CA that the sandbox could replace is refused" {
+	mkdir ws
+	touch ws/ca.pem
+	refused "--upstream-ca: the sandbox could write $PWD/ws/ca.pem" --allow-host a.test --workspace ws --upstream-ca ws/ca.pem
+}
+
 @test "an option file takes the flags, with a rule quoted or not" {
 	echo hunter2 >token
 	cat >options <<-'OPTIONS'
