@@ -91,7 +91,7 @@ static int collect(const struct runtime *runtime, const char *root, struct metri
 		add_sample(&c, METRIC_REFUSALS, "request", request_names[request],
 		           values[COUNTER_OF_REFUSALS(request)]);
 	for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
-		if (layer != LAYER_TIMEOUT && layer != LAYER_PROGRAM)
+		if (layer != LAYER_TIMEOUT && layer_denies(layer))
 			add_sample(&c, METRIC_DENIALS, "layer", layer_name(layer),
 			           values[COUNTER_OF_DENIALS(layer)]);
 	add_sample(&c, METRIC_TIMEOUTS, NULL, NULL, values[COUNTER_OF_DENIALS(LAYER_TIMEOUT)]);

@@ -34,6 +34,8 @@ struct attach_state {
 	int proxy;                          /* a connection */
 	struct proxy_sockets proxy_sockets; /* from the first process, until the proxy has them */
 	int inspector, inspector_events;    /* likewise: the proxy's ends of the inspector's sockets */
+	struct trust_files trust;           /* these two during a create that starts an inspector */
+	int budget_fd;
 
 	struct survey *survey; /* from before this call's command */
 	struct audit_events protection_denials;

@@ -3,6 +3,7 @@
 #include "attach/attach.h"
 #include "attach/cow.h"
 #include "attach/cow_mount.h"
+#include "attach/inspector_client.h"
 #include "attach/layers.h"
 #include "attach/outside_id.h"
 #include "attach/owner_lock.h"
@@ -33,12 +34,15 @@ static int record_request(struct container *container, struct error *err)
 static const struct attachment request_attachment = { .at = { [ATTACH_PLAN] = record_request } };
 
 static const struct attachment *const rows[] = {
-	&request_attachment,    &outside_id_attachment, &uploads_attachment,
-	&protection_attachment, &owner_lock_attachment, /* released after those two, so that the next call
-	                                                   tries them again */
-	&cow_attachment,        &notify_attachment,     &supervisor_attachment,
-	&proxy_attachment, /* it reports to the supervisor, whose ATTACH_STOP also thaws a paused container */
-	&layers_attachment, /* after the supervisor, which takes a layer along */
+	&request_attachment,    &outside_id_attachment, &uploads_attachment,   &protection_attachment,
+	&owner_lock_attachment, /* released after those two, so that the next call
+	                           tries them again */
+	&cow_attachment,        &notify_attachment,     &inspector_attachment, /* it makes the budget that the
+	                                                                          supervisor and the proxy
+	                                                                          then share */
+	&supervisor_attachment, &proxy_attachment, /* it reports to the supervisor, whose ATTACH_STOP also
+	                                              thaws a paused container */
+	&layers_attachment,                        /* after the supervisor, which takes a layer along */
 };
 
 const struct attachments attachment_table = { rows, ARRAY_LEN(rows) };

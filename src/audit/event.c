@@ -10,9 +10,10 @@
 #include "base/text.h"
 
 #define FIXED_PART offsetof(struct audit_event, what)
+#define MAX_LOGGED_PATH 700 /* leaves room for the longest method, host and status */
 
 static const char *const layer_names[LAYER_COUNT] = {
-	"seccomp", "network", "filesystem", "memory", "pids", "disk", "timeout", "program", "user",
+	"seccomp", "network", "filesystem", "memory", "pids", "disk", "timeout", "program", "user", "request",
 };
 
 const char *layer_name(enum layer layer)
@@ -43,6 +44,16 @@ void event_make(struct audit_event *event, enum layer layer, const char *what, c
 	*event = (struct audit_event){ .layer = layer, .count = 1 };
 	copy_cut(event->what, sizeof(event->what), what);
 	copy_cut(event->hint, sizeof(event->hint), hint);
+}
+
+void event_for_request(struct audit_event *event, const char *method, const char *host, const char *path,
+                       unsigned status)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	char kept[MAX_LOGGED_PATH];
+
+	copy_cut(kept, sizeof(kept), path);
+	event_make(event, LAYER_REQUEST, mem_format(&scratch, "%s %s%s %u", method, host, kept, status), "");
 }
 
 struct audit_event *event_find(struct audit_event *rows, size_t count, const struct audit_event *event)
@@ -109,7 +120,7 @@ void tally_add(struct tally *tally, const struct audit_event *event)
 	struct audit_event *row = event_find(tally->rows.items, tally->rows.len, event);
 	struct audit_event rest;
 
-	if (event->layer == LAYER_PROGRAM)
+	if (!layer_denies(event->layer))
 		return;
 	if (!row && tally->used[event->layer] >= TALLY_ROWS_PER_LAYER) {
 		event_make(&rest, event->layer, "(others)",

@@ -1,7 +1,7 @@
 /*
- * The audit event: one denial, or one program that was started. Every helper sends this record as it is, to a
- * runa that may be of a later release, so its layout never changes. Pure, but for event_send and
- * event_receive.
+ * The audit event: one denial, one program that was started, or one inspected request. Every helper sends
+ * this record as it is, to a runa that may be of a later release, so its layout never changes. Pure, but for
+ * event_send and event_receive.
  */
 #pragma once
 
@@ -18,6 +18,7 @@ enum layer {
 	LAYER_TIMEOUT,
 	LAYER_PROGRAM, /* no denial: a program was started */
 	LAYER_USER,
+	LAYER_REQUEST, /* no denial: one to an inspected host. See event_for_request. */
 	LAYER_COUNT,
 };
 
@@ -35,8 +36,18 @@ struct audit_events OCI_LIST(struct audit_event);
 const char *layer_name(enum layer layer);
 enum layer layer_named(const char *name); /* LAYER_COUNT if there is none */
 
+static inline bool layer_denies(enum layer layer)
+{
+	return layer != LAYER_PROGRAM && layer != LAYER_REQUEST;
+}
+
 /* With a count of 1. Text that does not fit is cut, and ends in "...". */
 void event_make(struct audit_event *event, enum layer layer, const char *what, const char *hint);
+
+/* Its text is "METHOD HOST/PATH STATUS", where no part has a space. The status is 0 if there was no answer.
+ */
+void event_for_request(struct audit_event *event, const char *method, const char *host, const char *path,
+                       unsigned status);
 
 /* The last of rows that event repeats, or NULL. */
 struct audit_event *event_find(struct audit_event *rows, size_t count, const struct audit_event *event);

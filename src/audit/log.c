@@ -12,8 +12,8 @@
 #include "base/list.h"
 
 /*
- * How full each kind of line may make the log, so that programs leave room for denials, and denials for the
- * last line.
+ * How full each kind of line may make the log, so that programs and requests leave room for denials, and
+ * denials for the last line.
  */
 #define ROOM_FOR_PROGRAMS (AUDIT_LOG_MAX_BYTES / 2)
 #define ROOM_FOR_DENIALS (AUDIT_LOG_MAX_BYTES - 65536)
@@ -73,7 +73,7 @@ static void write_cut(struct audit_log *log, off_t room)
 static void write_event(struct audit_log *log, struct audit_event *event)
 {
 	autoarena struct oci_arena scratch = { 0 };
-	off_t room = event->layer == LAYER_PROGRAM ? ROOM_FOR_PROGRAMS : ROOM_FOR_DENIALS;
+	off_t room = layer_denies(event->layer) ? ROOM_FOR_DENIALS : ROOM_FOR_PROGRAMS;
 
 	if (event->layer == LAYER_TIMEOUT)
 		room = ROOM_FOR_CUTS;
@@ -113,7 +113,7 @@ void audit_log_add(struct audit_log *log, const struct audit_event *event)
 {
 	struct error ignored;
 
-	if (event->layer != LAYER_PROGRAM)
+	if (layer_denies(event->layer))
 		counters_add(&log->counters, COUNTER_OF_DENIALS(event->layer), event->count);
 	if (log->fd < 0 && (!log->header || audit_log_create(log, &ignored) < 0))
 		return;

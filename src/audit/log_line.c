@@ -1,5 +1,7 @@
 #include "audit/log_line.h"
 
+#include <string.h>
+
 #include "base/document.h"
 #include "base/text.h"
 
@@ -51,6 +53,10 @@ static const struct oci_field line_fields[] = {
 	FIELD(settings, "settings", OCI_OBJECT, .type = &settings_type),
 	FIELD(layer, "layer", OCI_STRING),
 	FIELD(what, "what", OCI_STRING),
+	FIELD(method, "method", OCI_STRING),
+	FIELD(host, "host", OCI_STRING),
+	FIELD(path, "path", OCI_STRING),
+	FIELD(status, "status", OCI_U32, .flags = OCI_OMIT_ZERO),
 	FIELD(count, "count", OCI_U64, .flags = OCI_OMIT_ZERO),
 	FIELD(group, "group", OCI_U32, .flags = OCI_OMIT_ZERO),
 	FIELD(killed, "killed", OCI_BOOL, .flags = OCI_OMIT_ZERO),
@@ -59,12 +65,24 @@ static const struct oci_field line_fields[] = {
 };
 const struct oci_type log_line_type = OCI_TYPE(struct log_line, line_fields);
 
+static void describe_request(struct oci_arena *arena, struct log_line *line)
+{
+	struct oci_strings words = text_split(arena, line->what, " ");
+	uint64_t status;
+
+	if (words.len != 3 || !text_to_u64(words.items[2], &status))
+		return;
+	line->method = words.items[0];
+	line->path = strchrnul(words.items[1], '/');
+	line->host = mem_strndup(arena, words.items[1], (size_t)(line->path - words.items[1]));
+	line->status = (uint32_t)status;
+}
+
 struct log_line log_line_from_event(struct oci_arena *arena, const struct audit_event *event)
 {
-	bool denial = event->layer != LAYER_PROGRAM;
-
-	return (struct log_line){
-		.type = denial ? "denial" : "program",
+	bool denial = layer_denies(event->layer);
+	struct log_line line = {
+		.type = denial ? "denial" : layer_name(event->layer),
 		.layer = denial ? layer_name(event->layer) : NULL,
 		.what = text_printable(arena, event->what),
 		.hint = denial ? text_printable(arena, event->hint) : NULL,
@@ -72,6 +90,10 @@ struct log_line log_line_from_event(struct oci_arena *arena, const struct audit_
 		.group = event->group,
 		.killed = event->killed,
 	};
+
+	if (event->layer == LAYER_REQUEST)
+		describe_request(arena, &line);
+	return line;
 }
 
 bool log_line_to_event(const struct log_line *line, struct audit_event *event)

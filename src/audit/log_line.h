@@ -42,11 +42,15 @@ struct log_line {
 	struct pod_name *pod;
 	struct logged_settings *settings;
 
-	/* "denial" and "program"; "cut" has only the count */
+	/* "denial", "program" and "request"; "cut" has only the count */
 	const char *layer, *what, *hint;
 	uint64_t count;
 	uint32_t group;
 	bool killed;
+
+	/* "request" */
+	const char *method, *host, *path;
+	uint32_t status;
 
 	/* "end" */
 	const char *reason;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -62,6 +63,15 @@ char *file_read(struct oci_arena *arena, int dir_fd, const char *path, size_t li
 		return NULL;
 	}
 	return file_read_fd(arena, fd, path, limit, length, err);
+}
+
+int file_in_memory(const char *name, const void *data, size_t length, struct error *err)
+{
+	autoclose int fd = memfd_create(name, MFD_CLOEXEC);
+
+	if (fd < 0 || fd_write_all(fd, data, length) < 0)
+		return fail_errno(err, "make a file in memory for the %s", name);
+	return fd_take(&fd);
 }
 
 int file_set(int dir_fd, const char *path, const char *value, struct error *err)

@@ -16,6 +16,9 @@ char *file_read_fd(struct oci_arena *arena, int fd, const char *name, size_t lim
 char *file_read(struct oci_arena *arena, int dir_fd, const char *path, size_t limit, size_t *length,
                 struct error *err);
 
+/* A memfd with this content, and its offset at the end. */
+int file_in_memory(const char *name, const void *data, size_t length, struct error *err);
+
 /* Writes a setting to an existing kernel file in one call. */
 int file_set(int dir_fd, const char *path, const char *value, struct error *err);
 

@@ -204,3 +204,17 @@ struct oci_strings mount_option_names(struct oci_arena *arena)
 		LIST_APPEND(arena, names, row->name);
 	return names;
 }
+
+struct oci_strings mount_sources(struct oci_arena *arena, const struct oci_config *config, bool writable)
+{
+	struct oci_strings sources = { 0 };
+	struct mount_options options;
+	struct error ignored;
+
+	LIST_APPEND(arena, sources, config->root->path);
+	FOR_EACH (mount, config->mounts)
+		if (mount->source && mount_options_parse(arena, mount, &options, &ignored) == 0 &&
+		    options.bind && !(writable && mount_options_have(&options, MOUNT_ATTR_RDONLY)))
+			LIST_APPEND(arena, sources, mount->source);
+	return sources;
+}

@@ -31,5 +31,8 @@ int mount_options_parse(struct oci_arena *arena, const struct oci_mount *mount, 
 /* Whether the top mount ends up with a MOUNT_ATTR_* flag because of its options. */
 bool mount_options_have(const struct mount_options *options, uint64_t attr);
 
+/* The host's paths that a validated config shows: its root and its binds, or only those that it can write. */
+struct oci_strings mount_sources(struct oci_arena *arena, const struct oci_config *config, bool writable);
+
 /* Every option that runa itself interprets, sorted. */
 struct oci_strings mount_option_names(struct oci_arena *arena);

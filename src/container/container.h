@@ -26,7 +26,7 @@ enum status {
  * The process that this call is starting, as far as attachments need to know it. All zero if there is none.
  */
 struct new_process {
-	const struct oci_process *process;
+	struct oci_process *process;
 	const struct container_spec *spec; /* only in create, and so is the next */
 	int pidfd;
 	bool detach, reports; /* only in exec: as in struct exec_options */

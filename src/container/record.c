@@ -28,6 +28,9 @@ static const struct oci_field record_fields[] = {
 	FIELD(start_time, "startTime", OCI_U64),
 	FIELD(supervisors, "supervisors", OCI_OBJECTS, .type = &named_process_type),
 	FIELD(proxy, "relay", OCI_OBJECT, .type = &named_process_type),
+	FIELD(inspector, "inspector", OCI_OBJECT, .type = &named_process_type),
+	FIELD(secret_reader, "secretReader", OCI_OBJECT, .type = &named_process_type),
+	FIELD(placeholders, "placeholders", OCI_STRINGS),
 	FIELD(ready, "ready", OCI_BOOL),
 };
 

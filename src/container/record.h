@@ -35,6 +35,8 @@ struct record {
 	uint64_t idle_timeout_ms;                          /* 0 for none */
 	struct OCI_LIST(struct named_process) supervisors; /* the supervisor, watchdog and broker, or none */
 	struct named_process *proxy;                       /* or NULL */
+	struct named_process *inspector, *secret_reader;   /* likewise */
+	struct oci_strings placeholders;                   /* one for each of the profile's secrets */
 };
 
 extern const struct oci_type record_type;

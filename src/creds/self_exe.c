@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/statvfs.h>
@@ -9,8 +12,12 @@
 
 #include "base/fd.h"
 #include "base/kernel.h"
+#include "base/text.h"
 
 #define SEALS (F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE)
+
+/* A view or a copy has no path, so the restart is told the binary's. */
+#define PATH_VARIABLE "_RUNA_BINARY"
 
 /* execve closes the descriptor, which leaves the mount in no namespace, where nobody can remount it. */
 static int open_readonly_mount(int exe_fd)
@@ -49,10 +56,28 @@ int self_exe_seal(char *const *argv, struct error *err)
 	if ((mount.f_flag & ST_RDONLY) || (seals >= 0 && (seals & SEALS) == SEALS))
 		return 0;
 
+	char path[PATH_MAX] = "";
+	if (readlink("/proc/self/exe", path, sizeof(path) - 1) < 0 || setenv(PATH_VARIABLE, path, true) < 0)
+		return fail_errno(err, "note the path of runa's binary");
+
 	autoclose int view = open_readonly_mount(exe_fd);
 	if (view < 0)
 		view = open_sealed_copy(exe_fd);
 	if (view >= 0)
 		fexecve(view, argv, environ);
 	return fail_errno(err, "restart runa from a read-only view of its binary");
+}
+
+const char *self_exe_directory(struct oci_arena *arena, struct error *err)
+{
+	char link[PATH_MAX] = "";
+
+	if (readlink("/proc/self/exe", link, sizeof(link) - 1) < 0) {
+		error_set_errno(err, "find runa's own binary");
+		return NULL;
+	}
+
+	bool restarted = text_equal(link, "/") || text_after(link, "/memfd:");
+	const char *path = restarted && getenv(PATH_VARIABLE) ? getenv(PATH_VARIABLE) : link;
+	return dirname(mem_strdup(arena, path));
 }

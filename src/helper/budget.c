@@ -3,21 +3,37 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 
 #define NS_PER_MS 1000000
 
 /* Allowance that went unused lasts this long, so that a burst of calls is not slowed. */
 #define CREDIT_NS ((uint64_t)500 * NS_PER_MS)
 
+int budget_open(struct error *err)
+{
+	static const struct budget unlimited;
+
+	return file_in_memory("budget", &unlimited, sizeof(unlimited), err);
+}
+
+struct budget *budget_map(int fd, struct error *err)
+{
+	struct budget *budget = mmap(NULL, sizeof(*budget), PROT_READ | PROT_WRITE,
+	                             MAP_SHARED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+
+	if (budget != MAP_FAILED)
+		return budget;
+	error_set_errno(err, "map memory for the helpers' budget");
+	return NULL;
+}
+
 struct budget *budget_create(const struct cgroup *cgroup, struct error *err)
 {
-	struct budget *budget =
-		mmap(NULL, sizeof(*budget), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct budget *budget = budget_map(-1, err);
 
-	if (budget == MAP_FAILED) {
-		error_set_errno(err, "map memory for the helpers' budget");
+	if (!budget)
 		return NULL;
-	}
 	if (budget_follow(budget, cgroup, err) == 0)
 		return budget;
 	munmap(budget, sizeof(*budget));

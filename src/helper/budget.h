@@ -20,6 +20,12 @@ struct budget {
 
 /* With the limits that the cgroup has now. Processes forked later share it. */
 struct budget *budget_create(const struct cgroup *cgroup, struct error *err);
+
+/* For one that another program shares too: a memfd, and its mapping, which has no limits until budget_follow.
+ */
+int budget_open(struct error *err);
+struct budget *budget_map(int fd, struct error *err);
+
 int budget_follow(struct budget *budget, const struct cgroup *cgroup, struct error *err);
 
 /* Charges the caller's CPU time since *since_ns, a value of clock_cpu_ns, and advances that. */

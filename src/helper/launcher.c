@@ -119,12 +119,12 @@ static int drop_privileges(const struct helper_rights *rights, struct error *err
 	return 0;
 }
 
-static struct bpf_node *add_rule(struct bpf_graph *graph, const struct helper_rule *rule,
+static struct bpf_node *add_rule(struct bpf_graph *graph, const struct helper_rule *rule, uint32_t action,
                                  struct bpf_node *rest)
 {
 	const struct argument_test *test = &rule->test;
 	struct oci_strings names = text_split(graph->arena, rule->names, " ");
-	struct bpf_node *match = bpf_leaf(graph, SECCOMP_RET_ALLOW);
+	struct bpf_node *match = bpf_leaf(graph, action);
 
 	if (test->kind != ARGUMENT_ANY)
 		match = bpf_test(graph, bpf_whole(BPF_WORD_ARGUMENT(test->index)),
@@ -143,16 +143,19 @@ static int install_filter(const struct helper_rights *rights, bool replies, stru
 {
 	autoarena struct oci_arena scratch = { 0 };
 	struct bpf_graph graph = { .arena = &scratch };
-	struct bpf_node *root = add_rule(&graph, &common_calls, bpf_leaf(&graph, SECCOMP_RET_ERRNO | EPERM));
+	struct bpf_node *root = add_rule(&graph, &common_calls, SECCOMP_RET_ALLOW,
+	                                 bpf_leaf(&graph, SECCOMP_RET_ERRNO | EPERM));
 	struct bpf_code code;
 	int no_listener;
 
 	if (replies)
-		root = add_rule(&graph, &reply_calls, root);
+		root = add_rule(&graph, &reply_calls, SECCOMP_RET_ALLOW, root);
 	if (rights->cgroup)
-		root = add_rule(&graph, &cgroup_calls, root);
+		root = add_rule(&graph, &cgroup_calls, SECCOMP_RET_ALLOW, root);
 	FOR_EACH (rule, rights->calls)
-		root = add_rule(&graph, rule, root);
+		root = add_rule(&graph, rule, SECCOMP_RET_ALLOW, root);
+	FOR_EACH (failure, rights->failures)
+		root = add_rule(&graph, &failure->rule, SECCOMP_RET_ERRNO | (uint32_t)failure->errnum, root);
 	root = bpf_test(&graph, bpf_whole(BPF_WORD_ARCH), BPF_JEQ, filter_abis.items[0].arch, root,
 	                bpf_leaf(&graph, SECCOMP_RET_KILL_PROCESS));
 	if (bpf_emit(&graph, root, &code, err) < 0)
@@ -180,15 +183,28 @@ int helper_confine(const char *name, const struct helper_rights *rights, struct 
 	return 0;
 }
 
+/* What the dynamic loader says of a missing library goes to stderr, and so becomes the reply. */
+static int execute(const struct helper *helper, int reply_fd, struct error *err)
+{
+	static char *const no_variables[] = { NULL };
+
+	FOR_EACH (fd, helper->rights.fds)
+		if (*fd >= 0 && fcntl(*fd, F_SETFD, 0) < 0)
+			return fail_errno(err, "keep a descriptor open");
+	if (dup2(reply_fd, HELPER_REPLY_FD) >= 0 && dup2(reply_fd, STDERR_FILENO) >= 0)
+		execve(helper->argv[0], (char *const *)helper->argv, no_variables);
+	return fail_errno(err, "execute %s", helper->argv[0]);
+}
+
 static int prepare(const struct helper *helper, int reply_fd, struct error *err)
 {
 	if (prctl(PR_SET_NAME, helper->name, 0, 0, 0) < 0)
 		return fail_errno(err, "take the name %s", helper->name);
 	if (leave_caller(err) < 0 || close_descriptors(&helper->rights, reply_fd, err) < 0 ||
 	    (helper->set_up && helper->set_up(helper->context, err) < 0) ||
-	    confine(&helper->rights, reply_fd >= 0, err) < 0)
+	    (!helper->argv && confine(&helper->rights, reply_fd >= 0, err) < 0))
 		return fail_context(err, "confine %s", helper->name);
-	return 0;
+	return helper->argv ? execute(helper, reply_fd, err) : 0;
 }
 
 static _Noreturn void run_helper(const struct helper *helper, int reply_fd)

@@ -1,9 +1,10 @@
 /*
  * Starts and confines every long-lived helper: the supervisor, the watchdog, the seccomp agent, the proxy,
- * its lookup processes, the layer holder and the drainer.
+ * its lookup processes, the inspector, the secret reader, the layer holder and the drainer.
  *
- * A helper is a fork of runa, so replacing the binary does not touch it. It gets a session of its own, all
- * signals blocked, /dev/null as its stdio, no_new_privs, and of everything else only what its rights list.
+ * A helper is a fork of runa, or a program that has been loaded by the time the container starts, so
+ * replacing the binary does not touch it. It gets a session of its own, all signals blocked, /dev/null as its
+ * stdio, no_new_privs, and of everything else only what its rights list.
  */
 #pragma once
 
@@ -21,11 +22,18 @@ struct helper_rule {
 	struct argument_test test;
 };
 
+/* Calls that are not made, and fail with this errno, if the rule's test holds. */
+struct helper_failure {
+	struct helper_rule rule;
+	int errnum;
+};
+
 struct helper_rights {
 	struct OCI_LIST(const int) fds; /* -1 is skipped */
 	bool leave_root;                /* setresuid from the host's root to an id that no account has */
 	uint64_t capabilities;          /* CAP_BIT of those to keep, as far as the caller has them */
 	struct OCI_LIST(const struct helper_rule) calls; /* beyond memory, clocks, poll, close and exit */
+	struct OCI_LIST(const struct helper_failure) failures; /* these outrank the calls */
 	struct landlock_dirs dirs;
 
 	/*
@@ -51,7 +59,16 @@ struct helper {
 	/* Runs confined. The helper exits with 1 if this fails, and with 0 otherwise. */
 	int (*main)(void *context, struct error *err);
 	void *context;
+
+	/*
+	 * In place of main: a program of runa's and its arguments, or NULL. Of the rights, only the
+	 * descriptors apply. It loads its libraries, calls helper_confine before it reads anything hostile,
+	 * and then calls reply_send on HELPER_REPLY_FD. Its environment is empty.
+	 */
+	const char *const *argv;
 };
+
+#define HELPER_REPLY_FD 0
 
 /* What a helper's own filter must allow for it to start helpers, or to call helper_confine. */
 #define HELPER_SPAWN_CALLS                                                                                   \

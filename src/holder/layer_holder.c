@@ -167,9 +167,9 @@ static pid_t spawn_holder(struct layer_holder *holder, struct error *err)
 		  .calls = { calls, ARRAY_LEN(calls) - !holder->in_memory },
 		  .dirs = { dirs, ARRAY_LEN(dirs) - !holder->in_memory },
 		  .cgroup = holder->cgroup },
-		set_up,
-		holder_main,
-		holder,
+		.set_up = set_up,
+		.main = holder_main,
+		.context = holder,
 	};
 
 	return helper_spawn(&helper, err);

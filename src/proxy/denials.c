@@ -25,7 +25,7 @@ static void record(struct denial_log *log, enum denial_cause cause, const char *
 void denials_pass_on(struct denial_log *log, struct audit_event *event)
 {
 	event->group = event->killed = 0;
-	if (event->layer == LAYER_NETWORK)
+	if (event->layer == LAYER_NETWORK || event->layer == LAYER_REQUEST)
 		publish(log, event);
 }
 

@@ -17,7 +17,7 @@
 #define STAGED_DIR "trust"
 #define INERT (MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC)
 
-static const char *const system_bundles[] = {
+const char *const trust_system_bundles[TRUST_SYSTEM_BUNDLES] = {
 	"/etc/ssl/certs/ca-certificates.crt",                /* Debian, Alpine, Arch */
 	"/etc/pki/tls/certs/ca-bundle.crt",                  /* Fedora */
 	"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora */
@@ -170,7 +170,7 @@ static int cover_system_bundles(const struct store *store, struct error *err)
 	int count = 0;
 	size_t length;
 
-	FOR_EACH_ROW (path, system_bundles) {
+	FOR_EACH_ROW (path, trust_system_bundles) {
 		const char *name = count ? mem_format(store->arena, "ca-bundle-%d.crt", count) : TRUST_BUNDLE;
 		int covered = cover_bundle(store, *path, name, err);
 

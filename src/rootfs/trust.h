@@ -15,5 +15,9 @@ struct trust_files {
 	int java_fd;  /* all of both, as a Java key store with no password */
 };
 
+/* Where distributions keep their roots. */
+#define TRUST_SYSTEM_BUNDLES 6
+extern const char *const trust_system_bundles[TRUST_SYSTEM_BUNDLES];
+
 /* In the first process, as late as it can be. It does nothing if the request has no trust files. */
 int trust_provide(struct rootfs_plan *plan, struct error *err);

@@ -194,9 +194,9 @@ pid_t broker_start(const struct broker_args *args, int *socket_fd, struct error 
 		  .capabilities = args->pidfd >= 0 ? CAP_BIT(CAP_SYS_PTRACE) : 0,
 		  .calls = { calls, ARRAY_LEN(calls) },
 		  .without_landlock = true },
-		take_workloads_ids,
-		broker_main,
-		&broker,
+		.set_up = take_workloads_ids,
+		.main = broker_main,
+		.context = &broker,
 	};
 
 	return helper_spawn_async(&helper, NULL, err);

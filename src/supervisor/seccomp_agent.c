@@ -282,9 +282,9 @@ pid_t seccomp_agent_start(const struct seccomp_agent_args *args, const struct fi
 		  .calls = { calls, ARRAY_LEN(calls) - !audit },
 		  .dirs = { &proc, 1 },
 		  .without_landlock = audit },
-		ask_for_fast_wakeups,
-		agent_main,
-		&agent,
+		.set_up = ask_for_fast_wakeups,
+		.main = agent_main,
+		.context = &agent,
 	};
 
 	return helper_spawn_async(&helper, NULL, err);

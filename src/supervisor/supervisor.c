@@ -349,9 +349,9 @@ static pid_t spawn_supervisor(const struct supervisor_args *args, int lifeline, 
 		  .dirs = { &proc, 1 },
 		  .cgroup = supervised->cgroup,
 		  .without_landlock = supervised->hints.profile->audit },
-		raise_descriptor_limit,
-		supervisor_main,
-		&s,
+		.set_up = raise_descriptor_limit,
+		.main = supervisor_main,
+		.context = &s,
 	};
 
 	return helper_spawn(&helper, err);

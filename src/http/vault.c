@@ -1,0 +1,193 @@
+#include "http/vault.h"
+
+#include <curl/curl.h>
+#include <microhttpd.h>
+#include <stdlib.h>
+
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/list.h"
+#include "base/text.h"
+#include "http/datum.h"
+#include "http/headers.h"
+#include "inspector/secret_reader.h"
+#include "inspector/secret_value.h"
+
+#define MAX_FILE_BYTES (2 * (size_t)SECRET_MAX_BYTES)
+#define MAX_USES 16           /* of placeholders in one request, each of which may grow to 8 KiB */
+#define MIN_BYTES_IN_BASE64 8 /* the base64 of less would be found by chance */
+#define BASIC "Basic "
+
+/* Makes it the first, and drops its earlier place or else the oldest. */
+static int remember(struct vault_entry *entry, const char *text, size_t length, struct error *err)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	const char *value = secret_value_parse(&scratch, text, length, err);
+	size_t place = 0;
+
+	if (!value)
+		return -1;
+	while (place < VAULT_VALUES - 1 && !text_equal(entry->values[place], value))
+		place++;
+	free(entry->values[place]);
+	memmove(entry->values + 1, entry->values, place * sizeof(*entry->values));
+	entry->values[0] = mem_checked(strdup(value));
+	return 0;
+}
+
+static int read_file(struct vault *vault, struct vault_entry *entry, struct error *err)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	autoclose int fd = secret_reader_open(&vault->reader, (uint32_t)(entry - vault->entries.items), err);
+	struct stat status;
+	size_t length;
+
+	if (fd < 0)
+		return -1;
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+		return fail(err, "it is not a regular file; name one, or pass the value in a variable");
+
+	const char *text = file_read_fd(&scratch, fd, "it", MAX_FILE_BYTES, &length, err);
+	return text ? remember(entry, text, length, err) : -1;
+}
+
+static int refresh(struct vault *vault, struct vault_entry *entry, struct error *err)
+{
+	if (entry->secret->file && read_file(vault, entry, err) < 0)
+		return fail_context(err, "secret %s: %s", entry->secret->name, entry->secret->file);
+	return 0;
+}
+
+int vault_open(struct oci_arena *arena, const struct inspector_settings *settings,
+               const char *const *variables, struct vault *vault, struct error *err)
+{
+	const struct secrets *secrets = &settings->profile->secrets;
+
+	*vault = (struct vault){ { mem_array(arena, secrets->len + 1, sizeof(struct vault_entry)),
+		                   secrets->len },
+		                 settings->reader_fd };
+	for (size_t i = 0; i < secrets->len; i++) {
+		struct vault_entry *entry = &vault->entries.items[i];
+
+		entry->secret = &secrets->items[i];
+		entry->placeholder = settings->placeholders.items[i];
+		if (secret_hosts(arena, entry->secret, &entry->hosts, err) < 0 ||
+		    refresh(vault, entry, err) < 0)
+			return -1;
+		if (!entry->secret->file && remember(entry, variables[i], strlen(variables[i]), err) < 0)
+			return fail_context(err, "secret %s: runa's variable", entry->secret->name);
+	}
+	return 0;
+}
+
+/* The characters that stand for the text alone, where it follows offset bytes of something else. */
+static const char *inner_base64(struct oci_arena *arena, const char *text, size_t offset)
+{
+	const char *encoded = datum_to_base64(arena, mem_format(arena, "%*s%s", (int)offset, "", text));
+	size_t start = (8 * offset + 5) / 6, end = 8 * (offset + strlen(text)) / 6;
+
+	return mem_strndup(arena, encoded + start, end - start);
+}
+
+static const char *with_backslashes(struct oci_arena *arena, const char *text, const char *escaped)
+{
+	char *result = mem_array(arena, 2 * strlen(text) + 1, 1), *at = result;
+
+	for (; *text; *at++ = *text++)
+		if (strchr(escaped, *text))
+			*at++ = '\\';
+	return result;
+}
+
+/* The forms in which servers repeat a header: as it is, in JSON, in a URL, and in base64. */
+static void add_forms(struct oci_arena *arena, struct scrubber *scrubber, const char *value,
+                      const char *placeholder)
+{
+	char *in_url = mem_checked(curl_easy_escape(NULL, value, 0));
+
+	scrubber_add(arena, scrubber, mem_strdup(arena, value), placeholder);
+	scrubber_add(arena, scrubber, with_backslashes(arena, value, "\"\\"), placeholder);
+	scrubber_add(arena, scrubber, with_backslashes(arena, value, "\"\\/"), placeholder);
+	scrubber_add(arena, scrubber, mem_strdup(arena, in_url), placeholder);
+	curl_free(in_url);
+	for (size_t offset = 0; offset < 3 && strlen(value) >= MIN_BYTES_IN_BASE64; offset++)
+		scrubber_add(arena, scrubber, inner_base64(arena, value, offset),
+		             inner_base64(arena, placeholder, offset));
+}
+
+/* One request's replacements. */
+struct substitution {
+	struct oci_arena *arena;
+	struct scrubber *scrubber;
+	const struct vault_entry *entry;
+	size_t uses;
+};
+
+static const char *substitute(struct substitution *s, const char *text)
+{
+	const char *placeholder = s->entry->placeholder, *done = "", *found;
+
+	for (; s->uses <= MAX_USES && (found = strstr(text, placeholder));
+	     text = found + strlen(placeholder)) {
+		done = mem_format(s->arena, "%s%.*s%s", done, (int)(found - text), text, s->entry->values[0]);
+		s->uses++;
+	}
+	return *done ? mem_format(s->arena, "%s%s", done, text) : text;
+}
+
+static const char *substitute_header(struct substitution *s, const struct oci_pair *header)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	const char *value = header->value;
+
+	if (strcasecmp(header->key, "Authorization") != 0 || strncasecmp(value, BASIC, strlen(BASIC)) != 0)
+		return substitute(s, value);
+
+	const char *encoded = value + strlen(BASIC), *login = datum_from_base64(&scratch, encoded);
+	if (!login || !strstr(login, s->entry->placeholder))
+		return substitute(s, value); /* the value may itself be such credentials */
+
+	const char *sent = datum_to_base64(s->arena, substitute(s, login));
+	scrubber_add(s->arena, s->scrubber, sent, encoded);
+	return mem_format(s->arena, BASIC "%s", sent);
+}
+
+/* A response that came in ranges could repeat the value in pieces. A server may always ignore Range. */
+static void drop_ranges(struct oci_pairs *headers)
+{
+	size_t kept = 0;
+
+	FOR_EACH (header, *headers)
+		if (!header_lists("Range If-Range", header->key))
+			headers->items[kept++] = *header;
+	headers->len = kept;
+}
+
+struct refusal vault_apply(struct oci_arena *arena, struct vault *vault, const struct origin *origin,
+                           struct request *request, struct scrubber *scrubber)
+{
+	struct substitution s = { arena, scrubber, .uses = 0 };
+	struct error err;
+
+	FOR_EACH (entry, vault->entries) {
+		const bool belongs = host_rules_allow(&entry->hosts, origin->name, origin->port);
+		const bool is_stale = belongs && refresh(vault, entry, &err) < 0;
+		const size_t uses_before = s.uses;
+
+		s.entry = entry;
+		for (size_t i = 0; belongs && i < request->headers.len; i++)
+			request->headers.items[i].value = substitute_header(&s, &request->headers.items[i]);
+		if (is_stale && s.uses > uses_before)
+			return (struct refusal){ MHD_HTTP_BAD_GATEWAY, DENIED_SECRET_VALUE,
+				                 mem_format(arena, "the secret %s cannot be read",
+				                            entry->secret->name),
+				                 mem_strdup(arena, err.message) };
+		for (size_t i = 0; i < VAULT_VALUES && entry->values[i]; i++)
+			add_forms(arena, scrubber, entry->values[i], entry->placeholder);
+	}
+	if (s.uses > MAX_USES)
+		return request_refuse_as_ambiguous(arena, origin, "too many placeholders");
+	if (s.uses)
+		drop_ranges(&request->headers);
+	return (struct refusal){ 0 };
+}
