@@ -1,4 +1,4 @@
-# make test-integration [TESTS='exec hooks'] [FILTER=REGEX] [SANITIZE=1] [RUNA=/path/to/runc]
+# make test-integration [TESTS='exec hooks'] [FILTER=REGEX] [SANITIZE=1 [HEAVY=1]] [RUNA=/path/to/runc]
 PROBE_SOURCES = $(wildcard tests/integration/probe/*.c)
 RUNA ?= $(BUILD)/runa
 
@@ -17,7 +17,7 @@ $(BUILD)/api-client: $(BUILD)/tests/integration/api/client.o $(ARCHIVES)
 -include $(BUILD)/tests/integration/api/client.d
 
 test-integration: $(RUNA) $(HTTP_PROGRAM) build/probe $(BUILD)/api-client
-	RUNA=$(abspath $(RUNA)) RUNA_TEST_API_CLIENT=$(abspath $(BUILD)/api-client) \
+	RUNA=$(abspath $(RUNA)) RUNA_TEST_API_CLIENT=$(abspath $(BUILD)/api-client) $(if $(HEAVY),RUNA_TEST_HEAVY=1) \
 		tests/integration/run $(if $(FILTER),--filter '$(FILTER)') $(TESTS)
 
 # make test-busy [TESTS=...] [FILTER=REGEX] [LOOPS=N] [ROUNDS=1] runs them beside busy loops, by default one for each CPU.

@@ -116,16 +116,19 @@ tools_in_sandbox() {
 	assert_no_sandbox_left
 }
 
+# bats test_tags=host-only
 @test "curl and git reach an allowed host from a sandbox" {
 	as_each_caller tools_in_sandbox
 }
 
+# bats test_tags=host-only
 @test "pip, Node and Java reach an allowed host from a sandbox" {
 	heavy
 	TOOLS=(pip node java)
 	as_each_caller tools_in_sandbox
 }
 
+# bats test_tags=host-only
 @test "they reach it from Podman, whose refusals are in the audit log" {
 	spares_heavy || TOOLS+=(pip node java)
 	run net_podman --network host --cidfile id --annotation io.runa.audit=true "$IMAGE" sh -c "sh /net/tools.sh ${TOOLS[*]}
@@ -164,6 +167,7 @@ refusals() {
 		'"what":"site.test:7001","count":1'
 }
 
+# bats test_tags=host-only
 @test "another name, another port, a bare address and a wrong TLS name fail and are reported" {
 	run /usr/bin/python3 "$NET/client.py" digest,{other,known}.test digest,site.test,7001 "digest,$BARE" \
 		tls,site.test,other.test
@@ -173,6 +177,7 @@ refusals() {
 	as_each_caller refusals
 }
 
+# bats test_tags=host-only
 @test "no search domain is appended, also when a lookup process serves its second name" {
 	local names=(known{01..12}.wild.test)
 	run net_sandbox --allow-host '*.wild.test:7000' "${LOOPBACK[@]}" "${CLIENT[@]}" "${names[@]/#/digest,}"
@@ -180,6 +185,7 @@ refusals() {
 	assert_equal "$(sort -u "$NET/queries" | xargs)" "${names[*]}"
 }
 
+# bats test_tags=host-only
 @test "200 connections at once, a long stream, DNS over TCP and a server of its own all work" {
 	run net_sandbox --allow-host site.test:7000 "${LOOPBACK[@]}" -c "RES_OPTIONS=use-vc ${CLIENT[*]} \
 		crowd,site.test,200 digest,site.test,7000,50000000 serve,7000 crowd,site.test,600 digest,localhost"
@@ -229,6 +235,7 @@ lasting_relay() {
 	as_each_caller lasting_relay
 }
 
+# bats test_tags=host-only
 @test "the relay connects from the namespace that the engine named, with the engine's names" {
 	serve_in_pod
 	run net_podman --network "ns:$POD" --add-host added.pod.test:127.0.0.1 "$IMAGE" \
@@ -271,10 +278,12 @@ foreign_root() {
 	[[ ! -e $ROOTFS/etc/resolv.conf ]]
 }
 
+# bats test_tags=host-only
 @test "a root with no resolv.conf gets one, and stays unchanged" {
 	as_each_caller foreign_root
 }
 
+# bats test_tags=host-only
 @test "it connects from a namespace that the engine fills before start, and else from runa's" {
 	RUNA_FLAGS+=(--policy "$NET/policy.json")
 	run_sh 'nc site.test 7000 </dev/null'
@@ -288,6 +297,7 @@ foreign_root() {
 	wait_for_output decoy
 }
 
+# bats test_tags=host-only
 @test "an annotation narrows the hosts, and contradictions are refused" {
 	local flags
 	for flags in '--profile strict' '--waive network' '--allow-host 127.0.0.1' '--allow-address mirror.test'; do

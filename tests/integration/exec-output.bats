@@ -30,6 +30,7 @@ truncated() {
 	assert_error '--truncate-output and --report to runa exec box'
 }
 
+# bats test_tags=host-only
 @test "--truncate-output keeps the start and the end of each destination, and the command's status" {
 	as_each_caller truncated
 }
@@ -49,6 +50,7 @@ truncated() {
 	assert_report '"exitCode":141'
 }
 
+# bats test_tags=host-only
 @test "of a large size, the end gets 1 MiB and reaches a pipe whole" {
 	be_caller root
 	seq 1000000 >all
@@ -100,10 +102,12 @@ hints() {
 	call delete --force box
 }
 
+# bats test_tags=host-only
 @test "exec says what was denied after a failure, and that --timeout ended what was left running" {
 	as_each_caller hints
 }
 
+# bats test_tags=host-only
 @test "in an engine's container, exec prints no hint" {
 	be_caller root
 	start_container

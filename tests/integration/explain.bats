@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # runa explain: what it says must be what create does.
+# bats file_tags=host-only
 
 load lib/helpers
 

@@ -16,7 +16,7 @@ setup_file() {
 setup() {
 	setup_test
 	require x86_64 program:python3
-	if ldd "$RUNA" | grep -q libasan; then skip 'LeakSanitizer does not work under ptrace'; fi
+	if [[ ${RUNA_TEST_SANITIZED-} ]]; then skip 'LeakSanitizer does not work under ptrace'; fi
 	export RUNA PROBE ID STATE_ROOT R="$RUNA --root $STATE_ROOT"
 }
 

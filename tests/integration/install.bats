@@ -8,7 +8,7 @@ load lib/helpers
 TOP=$(readlink -f "$BATS_TEST_DIRNAME/../..")
 
 setup() {
-	if ldd "$RUNA" | grep -q libasan; then skip 'it builds a runa of its own, which is not sanitized'; fi
+	if [[ ${RUNA_TEST_SANITIZED-} ]]; then skip 'it builds a runa of its own, which is not sanitized'; fi
 	[[ -e $TOP/.git ]] || skip 'needs a git checkout'
 	require program:git
 	setup_test

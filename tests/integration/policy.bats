@@ -18,6 +18,7 @@ use_policy() {
 	RUNA_FLAGS+=(--policy "$POLICY")
 }
 
+# bats test_tags=host-only
 @test "the flag outranks the program's name, which outranks the policy's default" {
 	use_policy '"default": "mine", "profiles": {"mine": {"user": {"uid": 2000}, "scratch": {"size": "8Mi"}}}'
 	run_sh "$WHICH"
@@ -48,6 +49,7 @@ use_policy() {
 	assert_line --partial 'Operation not permitted'
 }
 
+# bats test_tags=host-only
 @test "a policy that is missing, misspelt or writable by others starts nothing" {
 	run runa --policy missing.json run "$ID"
 	assert_error missing.json
@@ -76,6 +78,7 @@ use_policy() {
 	assert_output --partial '"memory"'
 }
 
+# bats test_tags=host-only
 @test "a rule loosens only for the container that it pins" {
 	use_policy '"rules": [{"profile": "sidecar", "match": {"root": "'"$STATE_ROOT"'", "namespace": "agents",
 		"container": "sidecar", "image": "sidecar@sha256:1", "args": ["/bin/sh", "/script"]}}]'
@@ -97,6 +100,7 @@ use_policy() {
 	assert_error forged
 }
 
+# bats test_tags=host-only
 @test "an annotation tightens, and never loosens" {
 	edit_config '.annotations = {"io.runa.profile": "strict"}'
 	run_sh "$WHICH"
@@ -115,6 +119,7 @@ use_policy() {
 	assert_error 'unknown annotation io.runa.waive'
 }
 
+# bats test_tags=host-only
 @test "the manual's example is a valid policy" {
 	# shellcheck disable=SC2016
 	sed -n '/^```json/,/^```$/ { /^```/!p }' "$TOP/docs/policy.md" >policy.json
@@ -133,6 +138,7 @@ make_config() {
 	echo '{"version": 1, "default": "strict"}' >"$KEPT/runa/policy.json"
 }
 
+# bats test_tags=host-only
 @test "a default policy behind a dangling symlink is refused, and not taken as absent" {
 	make_config
 	chosen
@@ -158,6 +164,7 @@ make_config() {
 	assert_error 'in a loop'
 }
 
+# bats test_tags=host-only
 @test "a policy is refused if others can replace a directory or a symlink on the way to it" {
 	make_config
 	mkdir "$TEST_DIR/hop"
@@ -185,6 +192,7 @@ make_config() {
 	assert_error "the symlink $TEST_DIR/hop/link belongs to user 4300"
 }
 
+# bats test_tags=host-only
 @test "an absent default policy is refused if others could have removed it from runa's directory" {
 	make_config
 	chmod 777 "$CONFIG/runa"
@@ -219,6 +227,7 @@ make_config() {
 	assert_line --partial 'Profile strict'
 }
 
+# bats test_tags=host-only
 @test "an unknown name never gets a suggestion of less protection" {
 	refused_plainly() {
 		assert_error "$1"

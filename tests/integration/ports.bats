@@ -55,6 +55,7 @@ audit_has() {
 	refuses 127.0.0.1 80
 }
 
+# bats test_tags=host-only
 @test "a probe fails while nothing listens, and a server on loopback gets only port-forward, with a hint" {
 	annotate '"io.runa.ports": "8080"'
 	start_container
@@ -84,6 +85,7 @@ audit_has() {
 	refuses $POD4 8080
 }
 
+# bats test_tags=host-only
 @test "a server that binds the pod's own address is reached, and not from that address" {
 	echo "$POD4 pod" >hosts
 	annotate '"io.runa.ports": "8080"' '.hostname = "pod" |
@@ -99,6 +101,7 @@ audit_has() {
 	assert_page $POD6 8080 "web for $VISITOR"
 }
 
+# bats test_tags=host-only
 @test "a port in use stops the start, even before its server listens, and is free again at once" {
 	local first=$ID
 	annotate '"io.runa.ports": "8080"'
@@ -139,6 +142,7 @@ audit_has() {
 	assert_line "reached $POD4"
 }
 
+# bats test_tags=host-only
 @test "agent and strict leave a containerPort closed, whatever it says, and refuse the annotation" {
 	local profile
 	for profile in agent strict; do
@@ -162,6 +166,7 @@ audit_has() {
 	done
 }
 
+# bats test_tags=host-only
 @test "no port is opened in the host's network" {
 	local host='port 8080 cannot be opened, since the container asks for the host'
 	annotate '"io.runa.ports": "8080"' 'del(.linux.namespaces[] | select(.type == "network"))'
@@ -183,6 +188,7 @@ audit_has() {
 	assert_error 'the engine has given the container no network'
 }
 
+# bats test_tags=host-only
 @test "a container's own key counts in a pod, where CRI-O runs no pause container" {
 	annotate '"io.kubernetes.pod.namespace": "agents", "io.kubernetes.cri-o.ContainerType": "container",
 		"io.kubernetes.cri-o.SandboxID": "absent", "io.kubernetes.container.name": "web",
@@ -198,6 +204,7 @@ audit_has() {
 	assert_error 'in a pod the key must name the container that serves; write io.runa.ports.CONTAINER'
 }
 
+# bats test_tags=host-only
 @test "if the proxy or its socket maker dies, the port closes, the workload goes on, and verify says so" {
 	local proxy victim
 	annotate '"io.runa.ports": "8080"'

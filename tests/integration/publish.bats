@@ -57,6 +57,7 @@ detached() {
 	assert_no_sandbox_left
 }
 
+# bats test_tags=host-only
 @test "a detached sandbox is published on the loopback, or where it is asked" {
 	as_each_caller detached
 }
@@ -73,6 +74,7 @@ foreground() {
 	as_each_caller foreground
 }
 
+# bats test_tags=host-only
 @test "half-close, WebSocket and HTTP/2 pass, beside an allowed host" {
 	be_caller root
 	mkdir site
@@ -91,6 +93,7 @@ foreground() {
 	assert_output $'fetched\n2'
 }
 
+# bats test_tags=host-only
 @test "4,096 connections are carried at once, and fewer under a low memory limit" {
 	heavy
 	(($(ulimit -Hn) >= 9000)) || skip 'needs a hard RLIMIT_NOFILE of 9000'
@@ -109,6 +112,7 @@ has_denial() {
 	[[ $(call audit job) == *"$1"* ]]
 }
 
+# bats test_tags=host-only
 @test "slow clients get their bytes in order, when there are more of them than pipes" {
 	heavy
 	be_caller root
@@ -129,6 +133,7 @@ is_idle() {
 	found=$(nsenter --target "$pid" --net ss -Htn state established state close-wait 'sport = 80') && [[ -z $found ]]
 }
 
+# bats test_tags=host-only
 @test "an answer that the server aborts ends in a reset, also for a client that writes first" {
 	be_caller root
 	serve
@@ -137,6 +142,7 @@ is_idle() {
 	assert_equal "$(xargs <seen)" 'connected reset'
 }
 
+# bats test_tags=host-only
 @test "a server that is blocked in a write learns that its client has left" {
 	be_caller root
 	serve
@@ -156,6 +162,7 @@ is_idle() {
 	assert_equal "$(call exec job grep upload /tmp/served)" 'upload reset'
 }
 
+# bats test_tags=host-only
 @test "what cannot be published is refused, with the cause" {
 	delegate_cgroup
 	be_caller user

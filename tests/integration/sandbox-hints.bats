@@ -42,6 +42,7 @@ lookups() {
 	call delete --force job
 }
 
+# bats test_tags=host-only
 @test "a name lookup with no allowed host names --allow-host" {
 	as_each_caller lookups
 }

@@ -45,6 +45,7 @@ has_stopped() {
 }
 
 # The sandbox "clock" starts after the exec in "box" has, so once it has ended, "box" has outlived its own time.
+# bats test_tags=host-only
 @test "--idle-timeout waits for the last exec, even a killed one, and keeps held-back changes" {
 	be_caller root
 	call sandbox --name box --detach --idle-timeout "$SHORT_TIMEOUT" --workspace "$WS" --cow
@@ -68,6 +69,7 @@ has_stopped() {
 	call delete clock
 }
 
+# bats test_tags=host-only
 @test "--idle-timeout ends a user's sandbox that has never had an exec" {
 	delegate_cgroup
 	be_caller user

@@ -119,6 +119,7 @@ print(urllib.request.urlopen(f"http://localhost:{server.server_port}/page").read
 	assert_report '"denials":[]'
 }
 
+# bats test_tags=host-only
 @test "the example gives an agent a shell tool" {
 	require program:python3
 	be_caller root

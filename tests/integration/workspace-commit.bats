@@ -31,6 +31,7 @@ conflicts() {
 	assert_equal "$(stat -c %a "$WS")" 700
 }
 
+# bats test_tags=host-only
 @test "commit refuses, and lists the files, if the host changed them" {
 	as_each_caller conflicts
 }
@@ -174,6 +175,7 @@ killed_commit() {
 	((kills >= 30))
 }
 
+# bats test_tags=host-only
 @test "after an interruption the host's edits still conflict, and delete does not drop half a commit" {
 	be_caller root
 	for file in one two; do echo old >"$WS/$file"; done
@@ -189,6 +191,7 @@ killed_commit() {
 	assert_equal "$(cat "$WS"/{one,two})" $'new\nnew'
 }
 
+# bats test_tags=host-only
 @test "what the host writes while a commit waits for the disk is not overwritten" {
 	be_caller root
 	small_disk "$WS" 4M

@@ -18,6 +18,7 @@ agrees_with_model() {
 	local root=$STATE_ROOT seeds=$1 steps=40
 	require program:git
 	if [[ $CALLER == user ]]; then root=$USER_STATE_ROOT; fi
+	if spares_rounds; then seeds=${seeds%% *}; fi
 	if spares_heavy; then seeds=${seeds%% *} steps=10; fi
 	outside /usr/bin/python3 -BEs -Xutf8 "$BATS_FILE_TMPDIR/main.py" --seeds "${RUNA_TEST_SEEDS:-$seeds}" \
 		--steps "${RUNA_TEST_STEPS:-$steps}" "${@:2}" -- "$RUNA" --root "$root" "${RUNA_FLAGS[@]}"

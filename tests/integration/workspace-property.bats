@@ -33,6 +33,7 @@ make_model() {
 same_as_direct() {
 	local seed seeds='1 3'
 	if (($#)); then seeds='2 4'; fi
+	if spares_heavy; then seeds=${seeds%% *}; fi
 	for seed in ${RUNA_TEST_SEEDS:-$seeds}; do
 		WS=$MINE/held$seed
 		mkdir "$WS"
@@ -47,10 +48,12 @@ same_as_direct() {
 	as_each_caller same_as_direct
 }
 
+# bats test_tags=host-only
 @test "random operations and a commit give the same tree with --disk, as root" {
 	with_disk_as root same_as_direct --disk 32M
 }
 
+# bats test_tags=host-only
 @test "random operations and a commit give the same tree with --disk, as a user" {
 	with_disk_as user same_as_direct --disk 32M
 }
@@ -85,6 +88,7 @@ shuffle_with_fault() {
 survives_faults() {
 	local faults=(kill store-full workspace-full error store-full-later kill keeper-killed) root=$STATE_ROOT count=28
 	if [[ $CALLER == user ]]; then root=$USER_STATE_ROOT; fi
+	if spares_rounds; then count=${#faults[@]}; fi
 	if _has guest; then count=3; fi
 	RUNA_STORE=$MINE/store
 	mkdir "$RUNA_STORE"
@@ -111,6 +115,7 @@ survives_faults() {
 	done
 }
 
+# bats test_tags=host-only
 @test "with a full store, a full workspace, an error or a kill, no tree but the model's gets exit 0" {
 	as_each_caller survives_faults
 }

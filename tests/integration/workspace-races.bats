@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Commits that run at once. The guest, where each round takes seconds, runs a few rounds only.
+# Commits that run at once. The guest, where each round takes seconds, and the sanitizer run a few rounds only.
 
 BATS_TEST_TIMEOUT=400
 load lib/helpers
@@ -8,7 +8,7 @@ load lib/workspace
 load lib/store
 
 ROUNDS=${RUNA_TEST_ROUNDS:-200}
-if _has guest; then ROUNDS=${RUNA_TEST_ROUNDS:-4}; fi
+if _has guest || spares_rounds; then ROUNDS=${RUNA_TEST_ROUNDS:-4}; fi
 
 # The disks are in memory, since each commit syncs its filesystems several times.
 prepare() {
@@ -47,11 +47,13 @@ race() {
 	assert_nothing_held
 }
 
+# bats test_tags=host-only
 @test "of two commits of one file, one applies and the other reports the conflict" {
 	prepare
 	race "$ROUNDS" .
 }
 
+# bats test_tags=host-only
 @test "the same holds for a workspace that lies inside the other" {
 	prepare
 	race $((1 + ROUNDS / 5)) inner/most
@@ -85,6 +87,7 @@ under_flock() {
 	assert_equal "$(<"$WS/file")" new
 }
 
+# bats test_tags=host-only
 @test "a caller's own flock on the workspace does not block a commit" {
 	as_each_caller under_flock
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What the report and diff say of held-back changes when something else has gone wrong.
+# bats file_tags=host-only
 
 load lib/helpers
 load lib/sandbox

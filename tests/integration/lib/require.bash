@@ -32,6 +32,11 @@ spares_heavy() {
 	_has guest && [[ -z ${RUNA_TEST_HEAVY-} ]]
 }
 
+# spares_rounds: for a test that repeats itself, where the sanitizer learns all that it can from the first rounds.
+spares_rounds() {
+	[[ ${RUNA_TEST_SANITIZED-} && -z ${RUNA_TEST_HEAVY-} ]]
+}
+
 PEERS=$RUNA_TEST_CACHE/peers/bin
 
 _has() {
