@@ -4,7 +4,7 @@
 load lib
 
 reach_site() {
-	call exec "$ID" sh -c "nc site.test $OUTSIDE_PORT </dev/null"
+	call exec "$ID" bash -c "cat </dev/tcp/site.test/$OUTSIDE_PORT"
 }
 
 old_proxy() {
