@@ -225,9 +225,9 @@ int inspect_container(const struct container *container, struct inspection *seen
 
 	*seen = (struct inspection){ 0 };
 	bool failed = proc_fd < 0 || inspect_tasks(container, proc_fd, seen, err) < 0 ||
-	              read_networks(&o, err) < 0 || inspect_ports(container, proc_fd, seen, err) < 0 ||
-	              read_filesystem(&o, err) < 0 || read_limits(&o, err) < 0 ||
-	              inspect_shares(container, proc_fd, seen, err) < 0;
+	              read_networks(&o, err) < 0 || inspect_helpers(container, seen, err) < 0 ||
+	              inspect_ports(container, proc_fd, seen, err) < 0 || read_filesystem(&o, err) < 0 ||
+	              read_limits(&o, err) < 0 || inspect_shares(container, proc_fd, seen, err) < 0;
 
 	/* If the pidfd does not yet report an exit, the pid was not reused during these reads. */
 	if (fd_wait(container->pidfd, POLLIN, 0) != 0)

@@ -58,6 +58,8 @@ struct inspection {
 	struct cgroup_limits limits;
 	struct shares sysctls; /* of the user namespace, if the caller may look */
 
+	bool inspector_is_gone, secret_reader_is_gone;
+
 	/* Only for a container with inbound ports. */
 	bool proxy_is_gone;
 	ino_t proxy_network; /* 0 if the caller may not look */
@@ -77,6 +79,7 @@ int inspect_container(const struct container *container, struct inspection *seen
 /* Its first part: the threads in the cgroup, and those that have entered the mount namespace from outside. */
 int inspect_tasks(const struct container *container, int proc_fd, struct inspection *seen, struct error *err);
 
+int inspect_helpers(const struct container *container, struct inspection *seen, struct error *err);
 int inspect_ports(const struct container *container, int proc_fd, struct inspection *seen, struct error *err);
 
 /* Its last part, once the threads are known. */

@@ -22,6 +22,20 @@ static const char *list_or(const struct verifier *v, const struct oci_strings *w
 	return words->len ? text_join(v->arena, words, " ") : none;
 }
 
+static void verify_inspector(struct verifier *v)
+{
+	if (!v->container->record->inspector)
+		return;
+	if (v->seen->inspector_is_gone)
+		DRIFT(v,
+		      "runa-http has ended, so its hosts cannot be reached until the container is started anew");
+	else if (v->seen->secret_reader_is_gone)
+		DRIFT(v,
+		      "the reader of the secrets' files has ended, so those cannot be used until the container is started anew");
+	v->verification.demanded = mem_format(v->arena, "%s; runa-http", v->verification.demanded);
+	v->verification.found = mem_format(v->arena, "%s; runa-http runs", v->verification.found);
+}
+
 static void verify_network(struct verifier *v)
 {
 	bool up = false;
@@ -40,6 +54,7 @@ static void verify_network(struct verifier *v)
 	v->verification.demanded = v->profile->loopback ? "only lo" : "only lo, down";
 	v->verification.found = up ? "only lo, up" : "only lo, down";
 	verify_ports(v);
+	verify_inspector(v);
 }
 
 /* Where the filter lets a process change its namespaces, it may have any but the host's. */

@@ -25,6 +25,10 @@ refused() {
 	refute_output --partial Hunter2
 }
 
+drifts() {
+	! runa verify "$ID" >/dev/null
+}
+
 @test "a credential in the wrong place is refused, and not repeated" {
 	refused '--secret: it takes only name=' --secret TOKEN=hunter2
 	refused '--secret: it takes only name=' --secret name=TOKEN,host=api.test,value=hunter2
@@ -117,4 +121,22 @@ refused() {
 	edit_config '.annotations = {"io.kubernetes.cri.container-type": "sandbox"}'
 	run runa explain --format json
 	assert_json '.secrets == null, .upstreamProxy == null'
+}
+
+@test "exec cannot set a secret's name, and verify sees the end of runa-http" {
+	echo hunter2-value >token
+	runa sandbox --detach --name "$ID" --secret name=TOKEN,host=api.test,file=token \
+		--upstream-proxy http://me:hunter2@proxy.test:3128
+	run runa exec --env TOKEN=hunter2 "$ID" true
+	assert_failure 125
+	assert_output --partial '--env: TOKEN is a secret'
+	refute grep -rqs hunter2 "$STATE_ROOT"
+
+	run runa verify "$ID"
+	assert_success
+	assert_line --regexp '^network +ok .*runa-http runs'
+	kill -KILL "$(jq .inspector.pid "$STATE_ROOT/$ID/state.json")"
+	wait_until drifts
+	run runa verify "$ID"
+	assert_line --partial 'runa-http has ended'
 }
