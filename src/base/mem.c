@@ -16,6 +16,16 @@ void *mem_checked(const void *memory)
 	return (void *)memory;
 }
 
+void *mem_allocate(size_t size)
+{
+	return mem_checked(calloc(1, size));
+}
+
+void *mem_reallocate(void *memory, size_t size)
+{
+	return mem_checked(realloc(memory, size));
+}
+
 void *mem_array(struct oci_arena *arena, size_t count, size_t size)
 {
 	return mem_checked(oci_arena_alloc(arena, count, size));

@@ -16,6 +16,7 @@
 struct server_certificate {
 	const char *name;
 	gnutls_pcert_st certificate;
+	struct server_certificate *next;
 };
 
 /* The static functions here return a GnuTLS error code, as that library's do. */
@@ -141,14 +142,14 @@ gnutls_pcert_st *authority_certify(struct authority *authority, const char *name
 {
 	gnutls_pcert_st issued;
 
-	FOR_EACH (known, authority->issued)
-		if (text_equal((*known)->name, name))
-			return &(*known)->certificate;
+	for (struct server_certificate *known = authority->issued; known; known = known->next)
+		if (text_equal(known->name, name))
+			return &known->certificate;
 	if (issue(authority, name, &issued) < 0)
 		return NULL;
 
 	struct server_certificate *entry = MEM_NEW(authority->arena, struct server_certificate);
-	*entry = (struct server_certificate){ mem_strdup(authority->arena, name), issued };
-	LIST_APPEND(authority->arena, authority->issued, entry);
+	*entry = (struct server_certificate){ mem_strdup(authority->arena, name), issued, authority->issued };
+	authority->issued = entry;
 	return &entry->certificate;
 }

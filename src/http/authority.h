@@ -12,7 +12,7 @@ struct authority {
 	struct oci_arena *arena;
 	gnutls_x509_crt_t certificate;
 	gnutls_privkey_t key, server_key; /* the second is that of every server's certificate */
-	struct OCI_LIST(struct server_certificate *) issued;
+	struct server_certificate *issued;
 };
 
 /* Returns its certificate as PEM, or NULL. */

@@ -71,7 +71,7 @@ static enum MHD_Result suspend(struct exchange *exchange)
 
 void exchange_open(struct client *client, const char *raw_target)
 {
-	struct exchange *exchange = client->exchange = mem_checked(calloc(1, sizeof(*exchange)));
+	struct exchange *exchange = client->exchange = mem_allocate(sizeof(*exchange));
 
 	exchange->client = client;
 	exchange->raw_target = mem_strdup(&exchange->arena, raw_target);

@@ -24,7 +24,7 @@ void inspector_send(struct inspector *inspector, enum request_type type,
 
 	while (*link)
 		link = &(*link)->next;
-	*link = mem_checked(calloc(1, sizeof(**link)));
+	*link = mem_allocate(sizeof(**link));
 	**link = (struct outgoing){ type, *message, NULL };
 	inspector_flush(inspector);
 }

@@ -52,9 +52,9 @@ static const struct inspector_settings *read_settings(struct oci_arena *arena, i
 	return NULL;
 }
 
-static int read_values(struct inspector *inspector, struct error *err)
+static int read_values(struct inspector *inspector, const struct inspector_settings *settings,
+                       struct error *err)
 {
-	const struct inspector_settings *settings = inspector->settings;
 	size_t length;
 
 	lseek(settings->values_fd, 0, SEEK_SET);
@@ -135,7 +135,8 @@ static int set_up(struct inspector *inspector, int settings_fd, struct pacer *pa
 		read_settings(inspector->arena, settings_fd, err);
 
 	if (!settings || egress_parse(inspector->arena, settings->profile, &inspector->egress, err) < 0 ||
-	    !(pacer->budget = budget_map(settings->budget_fd, err)) || read_values(inspector, err) < 0)
+	    !(pacer->budget = budget_map(settings->budget_fd, err)) ||
+	    read_values(inspector, settings, err) < 0)
 		return -1;
 	inspector->hints = (struct hint_context){ settings->profile, settings->sandbox, .protects = false };
 	inspector->proxy =

@@ -26,7 +26,7 @@ static bool make_room(struct queue *queue, size_t length)
 		memmove(queue->bytes, queue->bytes + queue->start, queue->length);
 	queue->start = 0;
 	if (capacity != queue->capacity)
-		queue->bytes = mem_checked(realloc(queue->bytes, capacity));
+		queue->bytes = mem_reallocate(queue->bytes, capacity);
 	queue->capacity = capacity;
 	overflow_in_use = others + overflow_of(capacity);
 	return true;

@@ -194,7 +194,7 @@ int server_start(struct inspector *inspector, struct error *err)
 void server_add_client(struct inspector *inspector, const struct inspector_message *message, int fd)
 {
 	const struct sockaddr_in nobody = { .sin_family = AF_INET };
-	struct client *client = mem_checked(calloc(1, sizeof(*client)));
+	struct client *client = mem_allocate(sizeof(*client));
 	const char *name = mem_strdup(&client->arena, message->name);
 
 	client->inspector = inspector;

@@ -44,7 +44,7 @@ static void on_done(struct upstream_call *call, CURLcode code)
 void tunnel_open(struct inspector *inspector, const struct inspector_message *request, int fd)
 {
 	autoarena struct oci_arena scratch = { 0 };
-	struct tunnel *tunnel = mem_checked(calloc(1, sizeof(*tunnel)));
+	struct tunnel *tunnel = mem_allocate(sizeof(*tunnel));
 	const char *host =
 		strchr(request->name, ':') ? mem_format(&scratch, "[%s]", request->name) : request->name;
 

@@ -53,7 +53,7 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int wanted, void *context,
 		return 0;
 	}
 	if (!watch) {
-		watch = mem_checked(calloc(1, sizeof(*watch)));
+		watch = mem_allocate(sizeof(*watch));
 		*watch = (struct loop_watch){ fd, .handle = on_ready, .context = upstream };
 		loop_add(upstream->loop, watch);
 		curl_multi_assign(upstream->multi, fd, watch);

@@ -31,7 +31,7 @@ static int remember(struct vault_entry *entry, const char *text, size_t length, 
 		place++;
 	free(entry->values[place]);
 	memmove(entry->values + 1, entry->values, place * sizeof(*entry->values));
-	entry->values[0] = mem_checked(strdup(value));
+	entry->values[0] = memcpy(mem_allocate(strlen(value) + 1), value, strlen(value) + 1);
 	return 0;
 }
 
