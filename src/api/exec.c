@@ -98,7 +98,9 @@ static int add_variables(const struct container *container, const struct exec_re
 		return fail_context(err, "--process");
 	if (sandbox_add_variables(arena, &request->env, &request->callers_env, &process->env, err) < 0)
 		return -1;
-	return sandbox_check_environment(arena, process, request->term, err);
+	return sandbox_check_environment(arena, process,
+	                                 request->process_file ? 0 : container->config->process->env.len,
+	                                 request->term, err);
 }
 
 static struct oci_process *build_process(const struct container *container,

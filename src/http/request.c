@@ -155,7 +155,11 @@ struct refusal request_judge(struct oci_arena *arena, const struct egress *egres
 		const char *rule =
 			mem_format(arena, "%s https://%s%s", request->method, origin->text, request->path);
 
-		return (struct refusal){ MHD_HTTP_FORBIDDEN, DENIED_URL, rule, text_shell_word(arena, rule) };
+		return (struct refusal){
+			MHD_HTTP_FORBIDDEN, DENIED_URL, rule,
+			mem_format(arena, "%s%s", text_shell_word(arena, rule),
+			           strchr(request->path, '*') ? " (its * would match anything)" : "")
+		};
 	}
 	FOR_EACH (header, head->headers)
 		if (!header_is_local(&head->headers, header->key) &&

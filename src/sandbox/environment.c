@@ -87,10 +87,12 @@ int sandbox_check_no_secret(struct oci_arena *arena, const struct secrets *secre
 	return 0;
 }
 
-int sandbox_check_environment(struct oci_arena *arena, struct oci_process *process, const char *callers_term,
-                              struct error *err)
+int sandbox_check_environment(struct oci_arena *arena, struct oci_process *process, size_t inherited,
+                              const char *callers_term, struct error *err)
 {
-	if (sandbox_check_variables(arena, &process->env, err) < 0)
+	const struct oci_strings added = { process->env.items + inherited, process->env.len - inherited };
+
+	if (sandbox_check_variables(arena, &added, err) < 0)
 		return fail_context(err, "--env");
 	if (process->terminal.value && !environment_get(&process->env, "TERM"))
 		LIST_APPEND(arena, process->env, terminal_variable(arena, callers_term));

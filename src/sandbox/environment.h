@@ -15,10 +15,11 @@ int sandbox_add_variables(struct oci_arena *arena, const struct oci_strings *fla
 int sandbox_check_variables(struct oci_arena *arena, const struct oci_strings *env, struct error *err);
 
 /*
- * The same for a whole process. One with a terminal and no TERM gets the caller's, which may be NULL.
- */
-int sandbox_check_environment(struct oci_arena *arena, struct oci_process *process, const char *callers_term,
-                              struct error *err);
+ * The same for a whole process. One with a terminal and no TERM gets the caller's, which may be NULL. The
+ * first inherited entries are the sandbox's own, and are not checked: runa may have set JAVA_TOOL_OPTIONS
+ * there. */
+int sandbox_check_environment(struct oci_arena *arena, struct oci_process *process, size_t inherited,
+                              const char *callers_term, struct error *err);
 
 /* Refuses a NAME or NAME=VALUE that would put a secret's real value, or another, in its placeholder's place.
  */

@@ -138,7 +138,7 @@ int builder_add_variables(struct spec_builder *builder, struct error *err)
 	if (sandbox_add_variables(builder->arena, &options->env, &options->callers_env, &process->env, err) <
 	    0)
 		return -1;
-	return sandbox_check_environment(builder->arena, process, options->term, err);
+	return sandbox_check_environment(builder->arena, process, 0, options->term, err);
 }
 
 void builder_default_variable(struct spec_builder *builder, const char *entry)
