@@ -65,7 +65,7 @@ static int settle(struct oci_arena *arena, const char *entry)
 	struct error err;
 
 	LIST_APPEND(arena, process.env, entry);
-	return sandbox_check_environment(arena, &process, NULL, &err);
+	return sandbox_check_environment(arena, &process, 0, NULL, &err);
 }
 
 static void only_names_that_load_code_are_refused(void **state __attribute__((unused)))
@@ -89,7 +89,7 @@ static void an_odd_term_is_not_passed_on(void **state __attribute__((unused)))
 	struct oci_process process = { .terminal = { true, true } };
 	struct error err;
 
-	assert_int_equal(sandbox_check_environment(&arena, &process, "../../secret", &err), 0);
+	assert_int_equal(sandbox_check_environment(&arena, &process, 0, "../../secret", &err), 0);
 	assert_string_equal(environment_get(&process.env, "TERM"), "xterm");
 }
 
