@@ -51,19 +51,6 @@ static int check_published(const struct container *container, const struct profi
 	return 0;
 }
 
-/* The inspector and the trust store are set up before the container's mounts, and so only at create. */
-static int check_upstream(const struct record *record, const struct profile *profile, struct error *err)
-{
-	if (profile_adds_trust(profile) == profile_adds_trust(record->profile) &&
-	    (record->proxy || !profile->upstream_proxy))
-		return 0;
-	return fail(
-		err,
-		"--allow-host: %s was started with no host, and so without its upstream proxy or CA; start it "
-		"with one --allow-host",
-		record->id);
-}
-
 static int check_proxy(const struct container *container, struct error *err)
 {
 	const struct record *record = container->record;
@@ -98,8 +85,7 @@ int hosts_update_plan(struct container *container, const struct host_changes *ch
 	if ((!record->sandbox && !(bound = load_bound(container, err))) ||
 	    host_changes_plan(container->runtime->arena, record->profile, bound, changes, plan, err) < 0)
 		return -1;
-	if (plan->widened && (check_published(container, plan->widened, err) < 0 ||
-	                      check_upstream(record, plan->widened, err) < 0))
+	if (plan->widened && check_published(container, plan->widened, err) < 0)
 		return -1;
 	/* With no host there is nothing to cut, and a denial is only kept for later. */
 	if (!plan->widened && !profile_has_hosts(record->profile))

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "attach/attach.h"
+#include "attach/proxy_client.h"
 #include "attach/secret_sources.h"
 #include "base/channel.h"
 #include "base/document.h"
@@ -163,7 +164,7 @@ static int prepare(struct container *container, struct error *err)
 {
 	const struct profile *profile = container->record->profile;
 
-	if (!profile_needs_inspector(profile))
+	if (!proxy_needs_inspector(container->record))
 		return 0;
 
 	const char *program = find_program(container->runtime->arena, err);

@@ -29,13 +29,22 @@ static bool is_detached_sandbox(const struct record *record)
 	return record->sandbox && !record->foreground;
 }
 
-/* An upstream proxy's password is never saved, so its helpers cannot wait for the first host. */
+/*
+ * A detached sandbox may get its first host from update. That would be too late for the trust store, and for
+ * an upstream proxy's password, which is never saved.
+ */
+bool proxy_needs_inspector(const struct record *record)
+{
+	return profile_needs_inspector(record->profile) &&
+	       (profile_has_hosts(record->profile) || is_detached_sandbox(record));
+}
+
 bool proxy_is_needed(const struct record *record)
 {
 	const struct profile *profile = record->profile;
 
 	return profile_has_hosts(profile) || profile->host_ports.len || record->extras->ports.len ||
-	       (profile->upstream_proxy && is_detached_sandbox(record));
+	       proxy_needs_inspector(record);
 }
 
 /* Under hostNetwork containerd names the namespace of the pause container, which runa has made an empty one.

@@ -8,6 +8,7 @@
 extern const struct attachment proxy_attachment;
 
 bool proxy_is_needed(const struct record *record);
+bool proxy_needs_inspector(const struct record *record);
 
 /* Fails if a tightened spec has inbound ports, and the network that it names is the host's. */
 int proxy_check_network(const struct runtime *runtime, const struct container_spec *spec, struct error *err);

@@ -135,10 +135,10 @@ bool profile_has_hosts(const struct profile *profile)
 
 bool profile_needs_inspector(const struct profile *profile)
 {
-	return profile_adds_trust(profile) || (profile->upstream_proxy && profile_has_hosts(profile));
+	return profile_adds_trust(profile) || profile->upstream_proxy;
 }
 
 bool profile_adds_trust(const struct profile *profile)
 {
-	return inspects(profile) || (profile->upstream_ca && profile_has_hosts(profile));
+	return inspects(profile) || profile->upstream_ca;
 }

@@ -61,8 +61,8 @@ void profile_drop_egress(struct profile *profile);
 /* Whether the container gets the proxy's resolver: it has an allowed host, a secret or a URL rule. */
 bool profile_has_hosts(const struct profile *profile);
 
-/* Whether it needs runa-http: for a secret, a URL rule, or an upstream proxy or CA beside some host. */
+/* Whether it needs runa-http: for a secret, a URL rule, or an upstream proxy or CA, once it has a host. */
 bool profile_needs_inspector(const struct profile *profile);
 
-/* Whether runa adds to its trust store: for a secret, a URL rule, or an upstream CA beside some host. */
+/* Whether runa then adds to its trust store: for a secret, a URL rule, or an upstream CA. */
 bool profile_adds_trust(const struct profile *profile);

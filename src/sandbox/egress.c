@@ -166,16 +166,6 @@ int builder_add_egress(struct spec_builder *builder, struct error *err)
 	return check_flags_have_effect(builder, err);
 }
 
-int builder_check_upstream_ca(struct spec_builder *builder, struct error *err)
-{
-	const char *path = builder->spec->profile->upstream_ca;
-
-	if (path && builder_check_out_of_reach(builder, path, err) < 0)
-		return fail_context(err, "%s",
-		                    builder->options->upstream_ca ? "--upstream-ca" : "upstreamCa");
-	return 0;
-}
-
 int builder_check_secret_names(struct spec_builder *builder, struct error *err)
 {
 	FOR_EACH (secret, builder->spec->profile->secrets)

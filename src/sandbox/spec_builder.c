@@ -247,7 +247,6 @@ static int (*const build_steps[])(struct spec_builder *builder, struct error *er
 	builder_add_protection,
 	builder_add_overlay,
 	builder_order_mounts,
-	builder_check_upstream_ca,
 	builder_check_secret_names,
 };
 

@@ -84,9 +84,6 @@ int builder_add_tools(struct spec_builder *builder, struct error *err);
 /* egress.c: --allow-host, --secret and the other flags that say what the sandbox may reach. */
 int builder_add_egress(struct spec_builder *builder, struct error *err);
 
-/* After the writable mounts: a command that could write the upstream CA would choose whom runa trusts. */
-int builder_check_upstream_ca(struct spec_builder *builder, struct error *err);
-
 /* Once the environment is complete: refuses a secret that is named like one of its variables. */
 int builder_check_secret_names(struct spec_builder *builder, struct error *err);
 

@@ -69,7 +69,7 @@ drifts() {
 @test "an upstream CA that the sandbox could replace is refused" {
 	mkdir ws
 	touch ws/ca.pem
-	refused "--upstream-ca: the sandbox could write $PWD/ws/ca.pem" --allow-host a.test --workspace ws --upstream-ca ws/ca.pem
+	refused "the container could replace the upstream CA $PWD/ws/ca.pem" --allow-host a.test --workspace ws --upstream-ca ws/ca.pem
 }
 
 @test "an option file takes the flags, with a rule quoted or not" {
