@@ -176,3 +176,12 @@ lose_inspector() {
 	lose_inspector "${PROXY[@]}"
 	assert_output '000 000 '
 }
+
+@test "a detached sandbox's first host, which an update adds, goes through the proxy too" {
+	serve_proxy
+	call sandbox --detach --name "$ID" "${REACH[@]}" "${PROXY[@]}"
+	call update "$ID" --allow-host b.wild.test
+	run call exec "$ID" "${STATUS[@]}" b.wild.test
+	assert_output '404 '
+	assert_asked b.wild.test:443
+}
