@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -262,11 +263,25 @@ int supervisor_client_open_channel(struct container *container, struct error *er
 	return fd_take(&writing);
 }
 
+/* The proxy's denials are in the tally already, and the supervisor has had most of them too. */
+static void add_unless_counted(struct tally *tally, size_t earlier_rows, const struct audit_event *event)
+{
+	struct audit_event *row =
+		event->layer == LAYER_NETWORK ? event_find(tally->rows.items, earlier_rows, event) : NULL;
+
+	if (row)
+		row->count = MAX(row->count, event->count);
+	else
+		tally_add(tally, event);
+}
+
 /* Through a memfd, so that the supervisor never waits for this process to read. */
 static int collect_from_supervisor(const struct container *container, struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
 	autoclose int file = memfd_create("denials", MFD_CLOEXEC);
+	struct tally *tally = &container->attached->sink.tally;
+	const size_t earlier_rows = tally->rows.len;
 	struct log_lines lines = { 0 };
 	struct audit_event event;
 	off_t offset = 0;
@@ -278,7 +293,7 @@ static int collect_from_supervisor(const struct container *container, struct err
 		return -1;
 	FOR_EACH (line, lines)
 		if (log_line_to_event(line, &event))
-			tally_add(&container->attached->sink.tally, &event);
+			add_unless_counted(tally, earlier_rows, &event);
 	return 0;
 }
 

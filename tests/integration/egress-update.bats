@@ -244,3 +244,9 @@ taken_ports() {
 @test "a server that wants one of the proxy's ports gets a hint, with and without the audit" {
 	as_each_caller taken_ports
 }
+
+@test "an exec's report counts each of the proxy's denials once" {
+	detach --allow-host site.test:7001
+	assert_peer 'ask,site.test = ECONNREFUSED'
+	assert_equal "$(jq -c '[.denials[] | [.what, .count]]' "$REPORT")" '[["site.test:7000",1]]'
+}
