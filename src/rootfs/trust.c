@@ -7,7 +7,6 @@
 #include "base/fd.h"
 #include "base/inroot.h"
 #include "base/list.h"
-#include "base/log.h"
 #include "base/path.h"
 #include "base/request.h"
 #include "base/text.h"
@@ -115,7 +114,10 @@ static int write_bundle(const struct store *store, const char *name, const char 
 	return write_file(store, name, store->added, strlen(store->added), err);
 }
 
-/* A copy, and not a cover: such a file may be in the workspace, where git would see it changed. */
+/*
+ * A copy, and not a cover: such a file may be in the workspace, where git would see it changed. One that is
+ * only written later cannot be copied, and to go on would drop its roots.
+ */
 static int copy_own_bundles(const struct store *store, struct error *err)
 {
 	const struct oci_process *process = store->plan->request.config->process;
@@ -129,13 +131,14 @@ static int copy_own_bundles(const struct store *store, struct error *err)
 			path_clean(store->arena, path_from(store->arena, process->cwd, bundle->path));
 		const char *roots = open_bundle(store, path, &file, err);
 
+		if (roots && !*roots)
+			return fail(
+				err,
+				"%s names %s, which in the container is not a PEM file that everyone may read; "
+				"put one there, or make the variable empty",
+				bundle->variable, path);
 		if (!roots || write_bundle(store, bundle->copy, roots, err) < 0)
 			return fail_context(err, "%s", bundle->variable);
-		if (!*roots)
-			log_warning(
-				"%s: the container has no certificates at %s that everyone may read, so only "
-				"runa's are trusted; share that file with mode 644, or unset the variable",
-				bundle->variable, path);
 	}
 	return 0;
 }
