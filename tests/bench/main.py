@@ -3,15 +3,19 @@
 import argparse
 import contextlib
 import glob
+import json
 import os
+import re
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import layers
 import repository
 import snapshots
 import stage
+import website
 from measure import call, heading, medians, milliseconds, rate, report, succeeds
 from stage import WORK, bundle, container_id, runtime
 
@@ -177,15 +181,56 @@ def printed_figures(rounds, **commands):
     return medians(min(rounds, 9), samples)
 
 
-def case_relay(rounds):
+def name_the_host():
     for name, text in (("hosts", "127.0.0.1 localhost bench.test\n"), ("resolv.conf", "nameserver 127.0.0.1\n")):
         (WORK / name).write_text(text)
         call(["mount", "--bind", str(WORK / name), f"/etc/{name}"])
+
+
+def case_relay(rounds):
+    name_the_host()
     flags = ["--allow-host=bench.test:7000", "--allow-address=127.0.0.1"]
     download = ("download", "bench.test", "7000")
     with serving():
         rates = printed_figures(rounds, relay=transfer(*download, sandbox=flags), direct=transfer(*download))
     report("1 GB from an allowed host", "MB/s", rates, at_least=0.5)
+
+
+def secret_flags():
+    os.environ["TOKEN"] = f"ghp_{os.urandom(18).hex()}"
+    return [f"--secret=name=TOKEN,host={website.HOST}", "--allow-address=127.0.0.1"]
+
+
+def inspector_peak(flags):
+    """The peak resident size of runa-http in MB, after one download."""
+    name = container_id()
+    call(runtime("runa", "sandbox", "--detach", "--name", name, *flags))
+    try:
+        call(runtime("runa", "exec", name, "/bin/sh", "-c", website.download()))
+        pid = json.loads((WORK / "state-runa" / name / "state.json").read_text())["inspector"]["pid"]
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
+    finally:
+        call(runtime("runa", "delete", "--force", name))
+
+
+def case_inspect(rounds):
+    name_the_host()
+    flags = [*secret_flags(), f"--upstream-ca={website.CA}"]
+    with website.serving():
+        rates = printed_figures(
+            rounds,
+            inspected=runtime("runa", "sandbox", *flags, "-c", website.download()),
+            direct=["sh", "-c", website.download(f"--cacert {website.CA}")],
+        )
+        peak = inspector_peak(flags)
+    report("1 GB from a host with a secret", "MB/s", {name: value / 1e6 for name, value in rates.items()}, at_least=0.5)
+    report("peak memory of runa-http in that", "MB", {"runa-http": peak, "bound": 50}, at_most=1)
+
+
+def case_secret(rounds):
+    flags = {"secret": secret_flags(), "plain": []}
+    commands = {name: [runtime("runa", "sandbox", *more, "-c", "true")] for name, more in flags.items()}
+    report("sandbox --secret -c true", "ms", race(rounds, commands), at_most=3)
 
 
 def case_inbound(rounds):
