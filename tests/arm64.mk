@@ -1,4 +1,4 @@
-# make test-arm64 cross-compiles everything with -Werror, and runs the unit tests under qemu-user.
+# make test-arm64 cross-compiles all but runa-http with -Werror, and runs the unit tests under qemu-user.
 test-arm64:
 	+@tests/arm64/run
 

@@ -2,7 +2,7 @@
 # It needs root, and first installs what contrib/packages/tools.* list.
 TOOLS_FILES = $(if $(TESTS),$(TESTS:%=tests/tools/%.bats),$(wildcard tests/tools/*.bats))
 
-test-tools: $(BUILD)/runa build/probe
+test-tools: $(BUILD)/runa $(HTTP_PROGRAM) build/probe
 	contrib/bootstrap tools
 	RUNA=$(abspath $(BUILD)/runa) tests/integration/run $(if $(FILTER),--filter '$(FILTER)') $(abspath $(TOOLS_FILES))
 

@@ -3,7 +3,7 @@
 # release's integration files (release/NAME) on this build. UPGRADE=quick runs only some of the latter.
 RUNA ?= $(BUILD)/runa
 
-test-upgrade: $(RUNA) $(BUILD)/libocispec.a build/probe
+test-upgrade: $(RUNA) $(HTTP_PROGRAM) $(BUILD)/libocispec.a build/probe
 	RUNA=$(abspath $(RUNA)) \
 	RUNA_TEST_OCISPEC_CC='$(CC) $(MODE_FLAGS) $(DEP_CFLAGS) -I$(abspath libocispec/include)' \
 	RUNA_TEST_OCISPEC_LIBS='$(abspath $(BUILD)/libocispec.a) $(LDFLAGS) $(DEP_LIBS)' \

@@ -2,6 +2,7 @@
 # The profile of contrib/apparmor, which is for other users, beside a profile like an engine's.
 
 load lib/helpers
+load lib/installed
 
 # load_profile: from stdin, until the test ends.
 load_profile() {
@@ -12,7 +13,7 @@ load_profile() {
 
 @test "root's runa sheds the profile, so an engine's container takes its signals, and a user's keeps it" {
 	require apparmor guest program:apparmor_parser
-	cp "$RUNA" "$TEST_DIR/runa"
+	cp "$RUNA" "$RUNA_HTTP" "$TEST_DIR"
 	RUNA=$TEST_DIR/runa
 	# This parser is older than the rule for user namespaces.
 	sed -e '/^abi\|^include\|userns,/d' -e "s|/usr/{,local/}bin/runa|$RUNA|" \
@@ -39,4 +40,5 @@ load_profile() {
 
 	run runa_as_user sandbox --quiet cat /proc/self/attr/current
 	assert_output 'runa (unconfined)'
+	assert_takes_secret runa_as_user
 }

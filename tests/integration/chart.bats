@@ -114,7 +114,7 @@ is_replaced() {
 
 @test "the exporter needs no capability, replaces its file whole, and leaves no stale one" {
 	local export=(setpriv --bounding-set -all --inh-caps -all "$RUNA_TEST_BUSYBOX" sh image/export-metrics) pid
-	"$CONTRIB/kubernetes/installer/lay-out" "$RUNA" image
+	"$CONTRIB/kubernetes/installer/lay-out" "$RUNA" "$RUNA_HTTP" image
 	mkdir textfile
 	STATE_ROOT=/run/runa-crio start_container
 	defer "$RUNA" --root /run/runa-crio delete --force "$ID"
@@ -139,7 +139,7 @@ is_replaced() {
 }
 
 @test "the exporter writes through no symlink that the directory's owner slips in" {
-	"$CONTRIB/kubernetes/installer/lay-out" "$RUNA" image
+	"$CONTRIB/kubernetes/installer/lay-out" "$RUNA" "$RUNA_HTTP" image
 	mkdir textfile
 	echo kept >other
 	printf '#!/bin/sh\nln -sf ../other textfile/runa.prom.new\n' | install -D /dev/stdin racing/rm

@@ -20,6 +20,8 @@ expect() {
 	runa-broker) uid=$(awk '$1 == "Uid:" { print $2 }' "/proc/$(call state job | jq .pid)/status") caps=SYS_PTRACE descriptors=socket ;;
 	runa-relay) uid=$HELPER_ID descriptors='pidfd socket epoll' ;;
 	runa-lookup | runa-sockets) uid=$HELPER_ID descriptors=socket ;;
+	runa-http) uid=$HELPER_ID descriptors='socket epoll roots' ;;
+	runa-secrets) caps=DAC_READ_SEARCH descriptors=socket ;;
 	runa-keeper) caps=KILL descriptors='pidfd socket store layer loop' ;;
 	runa-drainer) uid=$HELPER_ID descriptors="pipe $TEST_DIR/late" ;;
 	*) fail "$1 is not a helper that this test knows; add it here and to docs/architecture.md" || return ;;
@@ -38,6 +40,7 @@ kind_of() {
 	'anon_inode:[signalfd]' | socket:*) kind=socket ;;
 	'anon_inode:seccomp notify') kind=listener ;;
 	pipe:*) kind=pipe ;;
+	'/memfd:roots (deleted)') kind=roots ;;
 	*/@audit/*) kind=log ;;
 	*/@counters.v1) kind=counters ;;
 	"$RUNA_STORE"/*) kind=store ;;
@@ -68,12 +71,13 @@ check_helper() {
 	FOUND+=("$name")
 }
 
-# check_all [PID]: every process of this test that runs runa's binary, but for that call of runa. Sets FOUND.
+# check_all [PID]: every process of this test that runs runa or runa-http, but for that call of runa. Sets FOUND.
 check_all() {
 	local pid
 	FOUND=()
-	for pid in $(pgrep -f -- "--root $TEST_DIR/"); do
-		if [[ /proc/$pid/exe -ef $RUNA && $pid != "${1-}" ]]; then check_helper "$pid" || return; fi
+	for pid in $(pgrep -f -- "--root $TEST_DIR/|/runa-http "); do
+		[[ /proc/$pid/exe -ef $RUNA || /proc/$pid/exe -ef $RUNA_HTTP ]] || continue
+		if [[ $pid != "${1-}" ]]; then check_helper "$pid" || return; fi
 	done
 }
 
@@ -112,6 +116,30 @@ with_audit_and_disk() {
 
 @test "so has every helper with the audit and --disk, as a user" {
 	with_disk_as user with_audit_and_disk
+}
+
+# secret_in_file: prints the option's value for one, in a file that only the caller can read.
+secret_in_file() {
+	echo real-value | install -m 600 -o "$OWNER" /dev/stdin "$MINE/token"
+	echo "name=TOKEN,host=site.test,file=$MINE/token"
+}
+
+with_secrets() {
+	call sandbox --detach --name job --secret "$(secret_in_file)"
+	check_all
+	assert_found broker guard http lookup lookup lookup lookup relay secrets supervisor
+	call delete --force job
+
+	TOKEN=real-value call sandbox --detach --name job --secret name=TOKEN,host=site.test
+	check_all
+	assert_found broker guard http lookup lookup lookup lookup relay supervisor
+	call delete --force job
+	check_all
+	assert_found
+}
+
+@test "so has runa-http, and so has the helper that opens the files of secrets, which only a file brings" {
+	as_each_caller with_secrets
 }
 
 @test "the proxy is confined before start too, and so is the watchdog of an exec" {
@@ -173,7 +201,7 @@ landlocked() {
 @test "every helper is under Landlock, but for those that read a workload's memory" {
 	require landlock program:strace
 	be_caller root
-	assert_equal "$(landlocked)" 'guard keeper lookup observer relay sockets supervisor'
+	assert_equal "$(landlocked --secret "$(secret_in_file)")" 'guard http keeper lookup observer relay secrets sockets supervisor'
 	assert_equal "$(landlocked --audit)" 'guard keeper lookup relay sockets'
 }
 

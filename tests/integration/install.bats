@@ -4,6 +4,7 @@
 
 BATS_TEST_TIMEOUT=600
 load lib/helpers
+load lib/installed
 
 TOP=$(readlink -f "$BATS_TEST_DIRNAME/../..")
 
@@ -42,6 +43,7 @@ assert_works() {
 	assert_output --regexp '^1001.* 32 '
 	RUNA=$1/runa run runa sandbox -c 'id -u; pwd'
 	assert_output $'1001\n/workspace'
+	RUNA=$1/runa assert_takes_secret runa
 }
 
 # assert_manual PREFIX: it renders with no warning, and has every command and flag of --help.
@@ -81,8 +83,19 @@ assert_completes() {
 	mkdir pc
 	for name in libseccomp libcap libmnl libsystemd; do cp "$(pkg-config --path "$name")" pc; done
 	PKG_CONFIG_LIBDIR=$PWD/pc run ./configure
+	assert_error 'install libyajl-dev libmicrohttpd-dev'
+	PKG_CONFIG_LIBDIR=$PWD/pc run ./configure --without-http
 	assert_error 'install libyajl-dev (Fedora: yajl-devel)'
+	cp "$(pkg-config --path yajl)" pc
+	PKG_CONFIG_LIBDIR=$PWD/pc run ./configure --with-http
+	assert_error 'install libmicrohttpd-dev libcurl4-openssl-dev libgnutls28-dev (Fedora: '
 	refute test -e config.mk
+
+	PKG_CONFIG_LIBDIR=$PWD/pc quietly ./configure
+	assert_line --regexp 'runa-http is left out, .* install libmicrohttpd-dev '
+	quietly make -n install
+	assert_line --partial ' -o build/runa '
+	refute_output --regexp 'src/http|microhttpd'
 
 	CC='cc -DFROM_CC' LDFLAGS=-Wl,-O1 ./configure --prefix /opt/here CFLAGS=-DFROM_CFLAGS
 	quietly make -n install
@@ -99,11 +112,21 @@ assert_completes() {
 	quietly make -j2 install DESTDIR="$stage" PREFIX=/opt/runa
 	run find "$stage" ! -type d -printf '%P %m\n'
 	assert_equal "$(sort <<<"${output//opt\/runa\//}")" "$(printf '%s\n' 'bin/runa 755' bin/runa-{service,strict}' 777' \
+		'libexec/runa/runa-http 755' \
 		share/{bash-completion/completions/runa,man/man1/runa.1,runa/apparmor/runa}' 644' \
 		share/{runa/policy.schema.json,zsh/site-functions/_runa}' 644')"
 	grep -q '^profile runa /opt/runa/bin/runa ' "$stage/opt/runa/share/runa/apparmor/runa"
+	quietly ldd "$stage/opt/runa/bin/runa"
+	refute_output --regexp 'lib(microhttpd|curl|gnutls|ssl|crypto)'
 	quietly make uninstall DESTDIR="$stage" PREFIX=/opt/runa
-	assert_equal "$(find "$stage" ! -type d)" ''
+	assert_equal "$(find "$stage" ! -type d -o -path '*/libexec/*')" ''
+
+	# As where configure has left runa-http out.
+	quietly make install DESTDIR="$stage" PREFIX= HTTP_LIBS=
+	assert_line --partial 'runa is installed alone'
+	RUNA=$stage/bin/runa runa sandbox true
+	RUNA=$stage/bin/runa with_secret runa
+	assert_error 'need the program runa-http'
 
 	overlay /usr
 	quietly make install
@@ -129,10 +152,11 @@ assert_completes() {
 	cd "$BUNDLE"
 	assert_equal "$(/usr/bin/runa --version)" --partial "version $(dpkg-query -W -f '${Version}' runa | cut -d- -f1)"
 	run dpkg-query -W -f '${Depends}' runa
-	assert_output --regexp '^libc6 .*, libcap2 .*, libmnl0 .*, libseccomp2 .*, libyajl2 '
+	assert_equal "$(grep -oP '(^|, )\K[^ ]+' <<<"$output" | xargs)" \
+		'libc6 libcap2 libcurl4 libgnutls30 libmicrohttpd12 libmnl0 libseccomp2 libyajl2'
 	assert_works /usr/bin
 	assert_manual /usr
 	test -f /usr/share/zsh/vendor-completions/_runa
 	quietly dpkg --no-triggers --purge runa
-	refute test -e /usr/bin/runa -o -e /usr/share/runa
+	refute test -e /usr/bin/runa -o -e /usr/libexec/runa -o -e /usr/share/runa
 }

@@ -3,6 +3,7 @@
 # bats file_tags=host-only
 
 load lib/helpers
+load lib/installed
 load lib/node
 
 setup() {
@@ -607,6 +608,33 @@ install_until_killed() {
 	assert_success
 	assert_json 'keys == ["runa", "runa-build", "runc"], .["runa-build"].options.BinaryName == "/opt/runa/bin/runa-build"' "$(handlers)"
 	cmp policy.json /etc/runa/policy.json
+	installer uninstall
+	assert_success
+	assert_node_as_it_was
+}
+
+@test "runa-http is installed and upgraded with its libraries, beside the handler of a profile called http" {
+	local image=installer/libexec/runa settings=('HANDLERS=runa runa-http' POLICY=policy.json)
+	write_config 3
+	start_containerd 2
+	echo '{"version": 1, "profiles": {"http": {"limits": {"pids": 77}}}}' >policy.json
+	mkdir $image/lib
+	echo old | tee $image/lib/lib{kept,dropped}.so.1
+	remember_node
+	installer install "${settings[@]}"
+	assert_success
+	diff -r $image /opt/runa/libexec/runa
+	assert_json '.linux.resources.pids.limit == 77' "$(/opt/runa/bin/runa-http explain --config --bundle "$BUNDLE")"
+
+	rm $image/lib/libdropped.so.1
+	echo newer | tee -a $image/{runa-http,lib/libkept.so.1}
+	installer install "${settings[@]}"
+	assert_success
+	diff -r $image /opt/runa/libexec/runa
+	assert_restarts containerd 1
+	RUNA=/opt/runa/bin/runa assert_takes_secret runa
+	RUNA=/opt/runa/bin/runa-http assert_takes_secret runa
+
 	installer uninstall
 	assert_success
 	assert_node_as_it_was

@@ -26,7 +26,7 @@ wait_for_installer() {
 
 # The others are needed by systemd and ip, so a later check asks the loader which ones it takes.
 the_node_has_containerd_2_and_the_images_and_lacks_our_libraries() {
-	rm /usr/lib/*/libyajl.so.2*
+	rm /usr/lib/*/lib{yajl,microhttpd}.so.*
 	run build/runa --version
 	assert_error libyajl
 	mkdir -p /etc/systemd/system/containerd.service.d
@@ -76,6 +76,12 @@ the_installer_pod_adds_the_handlers_and_labels_the_node() {
 	run env LD_TRACE_LOADED_OBJECTS=1 /opt/runa/bin/runa
 	assert_output --partial libc.so
 	refute_output --regexp 'lib(seccomp|yajl|mnl|cap)'
+}
+
+runa_http_starts_on_the_node_with_its_own_libraries() {
+	run env LD_TRACE_LOADED_OBJECTS=1 /opt/runa/libexec/runa/runa-http
+	assert_output --partial /opt/runa/libexec/runa/lib/libcrypto.so
+	assert_takes_secret /opt/runa/bin/runa --root /run/node/sandboxes
 }
 
 a_refused_node_loses_its_label_and_is_not_touched() {

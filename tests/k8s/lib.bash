@@ -3,6 +3,8 @@
 
 # shellcheck source=/dev/null
 source tests/integration/lib/assert.bash
+# shellcheck source=/dev/null
+source tests/integration/lib/installed.bash
 export RUNA_TEST_WAIT=420 RUNA_TEST_NAP=1 RUNA_TEST_DIR=/run/checks
 STATE_ROOT=/run/containerd/runc/k8s.io
 CHECKS=0 FAILURES=0

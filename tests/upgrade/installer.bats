@@ -2,6 +2,7 @@
 # A node that the release's installer set up, with marked lines and runa's libraries in /opt/runa/lib.
 
 load lib
+load ../integration/lib/installed
 load ../integration/lib/node
 
 setup() {
@@ -47,7 +48,8 @@ assert_own_service_runs() {
 		assert_success
 		RUNA=$NEW_RUNA assert_handlers
 		cmp "$CONFIG" released.toml
-		assert_equal "$(ls /opt/runa)" $'bin\ninstalled-policy.json'
+		assert_equal "$(ls /opt/runa)" $'bin\ninstalled-policy.json\nlibexec'
+		RUNA=/opt/runa/bin/runa assert_takes_secret runa --profile agent
 		assert_restarts containerd 1
 		assert_uninstalls
 	done

@@ -3,6 +3,8 @@
 
 bats_require_minimum_version 1.5.0
 load ../lib/helpers
+load ../lib/inspect
+load ../lib/installed
 
 TOP=$(readlink -f "$BATS_TEST_DIRNAME/../../..")
 SYSROOT=$RUNA_TEST_CACHE/sysroot/x86_64-conda-linux-gnu/sysroot
@@ -18,7 +20,7 @@ start_old_host() {
 	ln -s -t "$OLD" usr/bin usr/lib64
 	cp /etc/{passwd,group,subuid,subgid} "$OLD/etc"
 	echo 'hosts: files' >"$OLD/etc/nsswitch.conf"
-	echo '127.0.0.1 localhost site.test' >"$OLD/etc/hosts"
+	echo '127.0.0.1 localhost site.test system.test' >"$OLD/etc/hosts"
 	tar -xf "$TOP/build/$archive" -C "$OLD/usr/local" --strip-components=1 --no-overwrite-dir
 
 	background unshare --mount bash -ec '
@@ -49,8 +51,8 @@ runa_as_user() (
 setup() {
 	setup_test
 	start_old_host
-	# shellcheck disable=SC2034 # assert_nothing_left knows runa's processes by it.
-	RUNA=$OLD/usr/local/bin/runa
+	# shellcheck disable=SC2034 # assert_nothing_left knows runa's processes by them.
+	RUNA=$OLD/usr/local/bin/runa RUNA_HTTP=$OLD/usr/local/libexec/runa/runa-http
 }
 
 @test "the checksums cover both archives, and the binary one has the program and its licences" {
@@ -65,8 +67,9 @@ setup() {
 	assert_equal "$(readlink "$OLD"/usr/local/bin/runa-{service,strict})" $'runa\nruna'
 	test -s "$OLD/usr/local/share/man/man1/runa.1"
 	cmp "$TOP/LICENSE" "$doc/LICENSE"
+	grep -q 'Version 3, 29 June 2007' "$doc/licenses/LGPL-3"
 	grep -q 'Version 2.1, February 1999' "$doc/licenses/LGPL-2.1"
-	for name in libseccomp libmnl libcap2 yajl; do
+	for name in libseccomp libmnl libcap2 yajl libmicrohttpd curl gnutls28 openssl nettle krb5; do
 		grep -qE "^    $name=[0-9]" "$doc/NOTICE"
 		grep -qi copyright "$doc/licenses/$name.copyright"
 	done
@@ -130,4 +133,27 @@ setup() {
 	delegate_cgroup
 	run runa_as_user sandbox -c 'id -u; pwd'
 	assert_output $'1001\n/workspace'
+}
+
+@test "runa-http brings its libraries, finds the roots where RHEL has them, and puts a secret into a request" {
+	BATS_TEST_DIRNAME=$TOP/tests/integration prepare_sites
+	serve_sites
+	cd "$TEST_DIR"
+	with_secret runa
+	assert_error 'the host has no CA certificates'
+
+	install -D -m 644 "$SITES/roots.pem" "$OLD/etc/pki/tls/certs/ca-bundle.crt"
+	cp "$(type -P curl)" "$OLD/usr/bin"
+	run runa sandbox --secret "name=TOKEN,host=system.test,file=$TOKEN_FILE" --allow-address 127.0.0.1 -c \
+		'LD_LIBRARY_PATH=/usr/local/libexec/runa/lib curl -fsS --oauth2-bearer $TOKEN https://system.test/private'
+	assert_success
+	assert_logged "Authorization: Bearer $VALUE"
+	delegate_cgroup
+	assert_takes_secret runa_as_user
+	assert_nothing_left
+
+	rm "${RUNA_HTTP%/*}"/lib/libmicrohttpd.so.*
+	with_secret runa
+	assert_error 'libmicrohttpd.so.12: cannot open shared object file'
+	runa sandbox true
 }

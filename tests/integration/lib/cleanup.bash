@@ -74,7 +74,9 @@ _list_leftovers() {
 		case $mount in "$ROOTFS" | "$ROOTFS"/* | "$STATE_ROOT"/*) echo "mount $mount" ;; esac
 	done <<<"$(</proc/self/mountinfo)"
 	for path in /proc/[0-9]*; do
-		if [[ $path/root -ef $ROOTFS || $path/exe -ef $RUNA ]]; then echo "process ${path#/proc/}"; fi
+		if [[ $path/root -ef $ROOTFS || $path/exe -ef $RUNA || $path/exe -ef $RUNA_HTTP ]]; then
+			echo "process ${path#/proc/}"
+		fi
 	done
 }
 

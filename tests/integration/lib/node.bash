@@ -16,7 +16,7 @@ _cover() {
 setup_node() {
 	local directory unit
 	require program:containerd program:python3 "program:$RUNA_TEST_CACHE/containerd2/usr/bin/containerd"
-	"$CONTRIB/kubernetes/installer/lay-out" "$RUNA" "$TEST_DIR/installer"
+	"$CONTRIB/kubernetes/installer/lay-out" "$RUNA" "$RUNA_HTTP" "$TEST_DIR/installer"
 	_cover tmpfs /usr/local/sbin
 	cp "${BASH_SOURCE[0]%/*}"/../node/* /usr/local/sbin/
 	mkdir "$TEST_DIR/etc"

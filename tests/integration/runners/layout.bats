@@ -23,6 +23,7 @@ refuses() {
 	refuses utils/all.c '' 'no row for utils/'
 	refuses base/error.h '#include "base/mem.h"' 'in a circle'
 	refuses cli/kill.c '#include "container/container.h"' 'go through api/'
+	refuses proxy/flow.c '#include <gnutls/gnutls.h>' 'only src/http may use'
 	refuses proxy/flow.c 'pid_t pid = fork();' 'use helper_spawn'
 	refuses hooks/hooks.c 'int ready = poll(fds, 2, -1);' 'use base/loop.h'
 	refuses api/state.c 'puts("done");' 'only cli/ prints'

@@ -1,11 +1,12 @@
 # shellcheck shell=dash
-# runa's own files on the node: the program, a link for each handler, and the policy. They are removed by name,
+# runa's own files on the node: the programs, a link for each handler, and the policy. They are removed by name,
 # so that nothing else in the prefix can be lost.
 
 policy=/etc/runa/policy.json
 own_policy=$policy.before-runa
 installed_policy=$prefix/installed-policy.json
 staged=$prefix/stage/runa
+http_dir=libexec/runa # since bin/runa-http would be the handler of a profile called http
 
 # The new runa is tried where no container can reach it yet, on the filesystem that it will run from.
 stage_program() {
@@ -73,7 +74,13 @@ may_open_ports() {
 	on_node grep -Eqs '"(service|allowPorts)"|[\\]u' "$file"
 }
 
+# Each comes after what it needs.
 put_program() {
+	local file
+	for file in "$here/$http_dir"/lib/lib*.so*; do
+		if [ -e "$file" ]; then put "$file" "$prefix/$http_dir/lib/${file##*/}" 644; fi
+	done
+	put "$here/$http_dir/runa-http" "$prefix/$http_dir/runa-http" 755
 	put "$here/bin/runa" "$prefix/bin/runa" 755
 }
 
@@ -128,8 +135,13 @@ remove_policy() {
 	rm -f "$node$installed_policy"
 }
 
-# Release 0.1.0 kept runa's libraries beside it. Helpers that still run have them mapped, and need no name for them.
-remove_libraries() {
+# Those that runa-http no longer needs, and those that release 0.1.0 kept for runa. Helpers that still run have them
+# mapped, and need no name for them.
+remove_old_libraries() {
+	local file
+	for file in "$node$prefix/$http_dir"/lib/lib*.so*; do
+		[ -e "$here/$http_dir/lib/${file##*/}" ] || rm -f "$file"
+	done
 	rm -f "$node$prefix"/lib/lib*.so*
 	rmdir "$node$prefix/lib" 2>/dev/null || :
 }
@@ -137,10 +149,11 @@ remove_libraries() {
 remove_files() {
 	[ -d "$node$prefix" ] || return 0
 	remove_policy
-	remove_libraries
+	remove_old_libraries
 	discard_staged_program
 	forget_change
 	rm -f "$node$prefix"/bin/runa "$node$prefix"/bin/runa-*
-	rmdir "$node$prefix/bin" 2>/dev/null || :
+	rm -f "$node$prefix/$http_dir"/runa-http* "$node$prefix/$http_dir"/lib/lib*.so*
+	rmdir "$node$prefix/bin" "$node$prefix/$http_dir/lib" "$node$prefix/$http_dir" "$node$prefix/libexec" 2>/dev/null || :
 	rmdir "$node$prefix" 2>/dev/null || say "$prefix is not empty, and stays"
 }
