@@ -9,13 +9,16 @@ LARGEST = 64 << 20  # a sanitizer's shadow memory is terabytes
 
 
 def writable_memory(process):
+    rows = [line.split() for line in (process / "maps").read_text().splitlines()]
+    spans = [[int(number, 16) for number in row[0].split("-")] for row in rows if row[1].startswith("rw")]
+    sanitized = any(end - start > 1 << 40 for start, end in spans)
     with open(process / "mem", "rb", buffering=0) as memory:
-        for line in (process / "maps").read_text().splitlines():
-            span, mode = line.split()[:2]
-            start, end = (int(number, 16) for number in span.split("-"))
-            if mode.startswith("rw") and end - start <= LARGEST:
+        for start, end in spans:
+            if end - start <= LARGEST:
                 memory.seek(start)
-                yield memory.read(end - start)
+                region = memory.read(end - start)
+                # A sanitizer copies /proc/self/environ before main, to where runa cannot wipe it.
+                yield region.replace(b"TOKEN=" + VALUE + b"\0", b"") if sanitized else region
 
 
 def is_memfd(fd):
