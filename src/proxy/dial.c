@@ -15,7 +15,7 @@
 
 #define CONNECT_MS 20000
 #define HEAD_START_MS 250 /* of one address over the next: RFC 8305, section 5 */
-#define TUNNEL_MS 30000
+#define TUNNEL_MS 30000   /* longer than the inspector waits */
 
 static bool needs_tunnel(const struct proxy *proxy, const struct flow *flow)
 {
@@ -65,7 +65,7 @@ static void succeed(struct proxy *proxy, struct flow *flow)
 void dial_take_tunnel(struct proxy *proxy, struct flow *flow, const char *failure)
 {
 	if (failure)
-		dial_blame_proxy(proxy, flow, failure);
+		dial_give_up(proxy, flow, failure);
 	else if (!flow->inspected && flow_adopt(proxy, flow, flow->outside) < 0)
 		dial_give_up(proxy, flow, strerrordesc_np(errno));
 	else

@@ -119,12 +119,15 @@ signal.pause()'
 	call exec box sh -c 'curl -fsS -H "Authorization: Bearer $TOKEN" https://api.test/private'
 	assert_logged "Bearer $VALUE"
 	assert_asked {api,other}.test:443
+	jq --arg url "${options[1]}" '.profiles.inspected.upstreamProxy = $url' "$POLICY" >"$TEST_DIR/policy.json"
+	new_bundle
 	{
-		call explain box
+		call explain --bundle "$BUNDLE" --policy "$TEST_DIR/policy.json"
+		call explain --bundle "$BUNDLE" --policy "$TEST_DIR/policy.json" --format json
 		call audit box
 		call state box
 	} >seen
-	file_contains seen 127.0.0.1:3128
+	file_contains seen upstreamProxy
 	call exec box sh -c 'cat /proc/[0-9]*/cmdline /proc/self/environ' >>seen
 	# A foreground sandbox's first process is a fork of the command that has the password.
 	sandbox "${options[@]}" sh -c 'cat /proc/[0-9]*/cmdline' >>seen
@@ -138,9 +141,10 @@ inspector_pid() {
 	jq -e .inspector.pid "$STATE_ROOT/box/state.json"
 }
 
-relay_has_accepted() {
+# relay_descriptors -lt|-gt COUNT
+relay_descriptors() {
 	local fds=("/proc/$(jq .relay.pid "$STATE_ROOT/box/state.json")"/fd/*)
-	((${#fds[@]} > $1))
+	test "${#fds[@]}" "$@"
 }
 
 @test "no connection is lost while runa-http is too busy to take it" {
@@ -150,20 +154,49 @@ relay_has_accepted() {
 	kill -STOP "$inspector"
 	background call exec box /usr/bin/python3 /net/burst.py api.test 250 >answer
 	wait_until file_contains answer sent
-	wait_until relay_has_accepted 250
+	wait_until relay_descriptors -gt 250
 	kill -CONT "$inspector"
 	wait "$BACKGROUND_PID"
 	assert_equal "$(xargs <answer)" 'sent 250'
-	wait_until refute relay_has_accepted 50
+	wait_until relay_descriptors -lt 50
 	call delete --force box
 }
 
-# lose_inspector OPTION...: ends runa-http, and then tries an inspected and a plain host.
+# hold_connection: opens one to api.test, and writes to the file held how it ends.
+hold_connection() {
+	background call exec box /usr/bin/python3 -uc 'import socket, ssl
+plain = socket.create_connection(("api.test", 443))
+connection = ssl.create_default_context().wrap_socket(plain, server_hostname="api.test")
+connection.sendall(b"GET /none HTTP/1.1\r\nHost: api.test\r\n\r\n")
+print(connection.recv(12).decode())
+try:
+    while socket.socket.recv(connection, 4096): pass
+except OSError as error:
+    print(error.strerror)' >held
+	wait_until file_contains held 404
+}
+
+assert_held_was_reset() {
+	wait "$BACKGROUND_PID"
+	assert_equal "$(xargs <held)" 'HTTP/1.1 404 Connection reset by peer'
+}
+
+@test "a denial resets an inspected connection" {
+	call sandbox --detach --name box "${SECRET[@]}" "${REACH[@]}"
+	hold_connection
+	call update box --deny-host api.test
+	assert_held_was_reset
+	call delete --force box
+}
+
+# lose_inspector OPTION...: ends runa-http under a connection, and then tries an inspected and a plain host.
 lose_inspector() {
 	call sandbox --detach --name box "${SECRET[@]}" --allow-host other.test "${REACH[@]}" "$@"
-	run call exec box "${STATUS[@]}" api.test other.test
-	assert_output '404 404 '
+	run call exec box "${STATUS[@]}" other.test
+	assert_output '404 '
+	hold_connection
 	kill -KILL "$(inspector_pid)"
+	assert_held_was_reset
 	run call exec --quiet --report "$REPORT" box "${STATUS[@]}" api.test other.test
 	call delete --force box
 	assert_report 'api.test:443 needs runa-http, which has ended'
