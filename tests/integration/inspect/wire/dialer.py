@@ -6,7 +6,7 @@ import socket
 
 driver = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 driver.connect("/wire/socket")
-with open(os.environ["SSL_CERT_FILE"]) as store:
+with open("/dev/runa/ca-added.crt") as store:  # the whole bundle is slow to load
     socket.send_fds(driver, [json.dumps(dict(os.environ)).encode()], [store.fileno()])
 while request := driver.recv(512):
     with socket.create_connection(tuple(json.loads(request))) as connection:

@@ -21,6 +21,8 @@ from peer import CLOSE, PATIENCE, Cut, Peer, response
 
 PORTS = (443, 8443)
 CERTIFICATES = Path(os.environ["SITES"])
+INSPECTOR = Path("/proc", os.environ["INSPECTOR_PID"])
+SANITIZED = b"__asan_init" in (INSPECTOR / "exe").read_bytes()
 
 
 def in_background(function, *arguments):
@@ -205,9 +207,8 @@ def assert_second_refused(first, second, status):
 
 def assert_bounded():
     """runa-http has never had 50 MB resident. A sanitizer's own memory would hide the figure."""
-    process = Path("/proc", os.environ["INSPECTOR_PID"])
-    peak = int(re.search(r"VmHWM:\s*(\d+)", (process / "status").read_text())[1]) * 1024
-    assert peak < 50e6 or b"__asan_init" in (process / "exe").read_bytes(), peak
+    peak = int(re.search(r"VmHWM:\s*(\d+)", (INSPECTOR / "status").read_text())[1]) * 1024
+    assert peak < 50e6 or SANITIZED, peak
 
 
 def each(rows, check):

@@ -6,10 +6,11 @@ import ssl
 import time
 import zlib
 
-from ends import Link, assert_bounded, assert_refused, attempt, each, exchange, in_background, main, sandbox, server
+from ends import SANITIZED, Link, assert_bounded, assert_refused, attempt, each, exchange, in_background, main, sandbox, server
 from peer import CHUNKED, CLOSE, LAST_CHUNK, OK, Cut, Peer, chunk, head, read_until, request, response
 
 MB = 1000 * 1000
+LARGE = 15 if SANITIZED else 70  # megabytes: more than the bound on memory, where that is checked
 BLOCK = random.Random(0).randbytes(MB)
 EXPECT = b"Expect: 100-continue"
 DECODES = "TOKEN" in sandbox.variables
@@ -50,12 +51,12 @@ class Flood:
 
 
 def upload_to_slow_server():
-    for framing in (length(80 * MB), CHUNKED):
+    for framing in (length(LARGE * MB), CHUNKED):
         with Link() as link:
             link.client.send(request(b"PUT /", framing))
-            flood = Flood(link.client, 80, framing == CHUNKED)
+            flood = Flood(link.client, LARGE, framing == CHUNKED)
             seen = link.next_head()
-            assert framing == CHUNKED or seen.get(b"Content-Length") == b"80000000", seen
+            assert framing == CHUNKED or seen.get(b"Content-Length") == b"%d" % (LARGE * MB), seen
             flood.wait_until_stalled()
             flood.assert_arrives(link.server.pieces(seen))
             link.server.send(response())
@@ -64,7 +65,7 @@ def upload_to_slow_server():
 
 
 def download_to_slow_reader():
-    for count, framing in ((200, length(200 * MB)), (80, CHUNKED)):
+    for count, framing in ((3 * LARGE, length(3 * LARGE * MB)), (LARGE, CHUNKED)):
         with Link() as link:
             link.ask(request())
             link.server.send(head(OK, framing))
@@ -75,8 +76,8 @@ def download_to_slow_reader():
 
 
 def compressible_download():
-    """Packed twice, 100 MB take less than one TLS record."""
-    packed = zlib.compress(b"\n" * (100 * MB), wbits=31)
+    """Packed twice, it takes less than one TLS record."""
+    packed = zlib.compress(b"\n" * (LARGE * MB), wbits=31)
     for coding, body in ((b"gzip", packed), (b"gzip, gzip", zlib.compress(packed, wbits=31))):
         with Link() as link:
             link.ask(request(b"GET /", b"Accept-Encoding: gzip"))
@@ -85,7 +86,7 @@ def compressible_download():
             if answer.status == 502:
                 assert coding != b"gzip", link.client.read_body(answer)
             else:
-                assert sum(map(len, link.client.pieces(answer))) == 100 * MB, answer
+                assert sum(map(len, link.client.pieces(answer))) == LARGE * MB, answer
         assert_bounded()
 
 
