@@ -25,6 +25,7 @@ struct exchange {
 	struct refusal refusal;
 	struct transfer transfer;
 	struct scrubber scrubber;
+	uint64_t values_seen; /* the vault's count of them when it last filled that */
 	struct response_body body;
 
 	struct loop_watch
@@ -81,9 +82,19 @@ void exchange_open(struct client *client, const char *raw_target)
 	exchange->body = (struct response_body){ &exchange->transfer, &exchange->scrubber, .offered = 0 };
 }
 
+/* A response that is under way, such as a log's, can repeat a value that a later request has brought. */
+static void follow_vault(struct exchange *exchange)
+{
+	const struct vault *vault = &exchange->client->inspector->vault;
+
+	if (exchange->values_seen != vault->values_read)
+		vault_add_patterns(&exchange->arena, vault, &exchange->scrubber);
+	exchange->values_seen = vault->values_read;
+}
+
 static void begin(struct exchange *exchange, const char *method, const char *version)
 {
-	const struct client *client = exchange->client;
+	struct client *client = exchange->client;
 	struct inspector *inspector = client->inspector;
 	struct oci_arena *arena = &exchange->arena;
 	const struct request_head head = head_read(
@@ -97,10 +108,14 @@ static void begin(struct exchange *exchange, const char *method, const char *ver
 		                                &exchange->scrubber);
 	if (exchange->refusal.status)
 		return;
-	exchange->transfer =
-		(struct transfer){ inspector,       arena,
-		                   &client->origin, &exchange->request,
-		                   client->ticket,  .decodes = inspector->vault.entries.len > 0 };
+	exchange->transfer = (struct transfer){ inspector,
+		                                arena,
+		                                &client->origin,
+		                                &exchange->request,
+		                                client->ticket,
+		                                &client->pool,
+		                                .decodes = inspector->vault.entries.len > 0 };
+	follow_vault(exchange);
 	transfer_start(&exchange->transfer);
 }
 
@@ -186,17 +201,9 @@ static enum MHD_Result serve_head(struct exchange *exchange)
 
 static enum MHD_Result serve_upload(struct exchange *exchange, const char *bytes, size_t *length)
 {
-	struct queue *upload = &exchange->transfer.upload;
-
-	if (discards_upload(exchange)) {
-		*length = 0;
-		return MHD_YES;
-	}
-	/* The library offers at most its own buffer, which is no larger than a window. */
-	if (queue_is_full(upload) || !queue_add(upload, bytes, *length))
-		return suspend(exchange);
-	*length = 0;
-	return MHD_YES;
+	*length -=
+		discards_upload(exchange) ? *length : queue_add(&exchange->transfer.upload, bytes, *length);
+	return *length ? suspend(exchange) : MHD_YES;
 }
 
 enum MHD_Result exchange_serve(struct exchange *exchange, const char *method, const char *version,
@@ -235,6 +242,8 @@ bool exchange_advance(struct exchange *exchange)
 {
 	struct transfer *transfer = &exchange->transfer;
 
+	if (transfer->inspector)
+		follow_vault(exchange);
 	/* The library sends nothing before the request's end, so each side would wait for the other for ever.
 	 */
 	if (exchange->phase == PHASE_UPLOAD && !transfer->done && queue_is_full(&transfer->upload) &&

@@ -16,6 +16,7 @@ struct client {
 	struct origin origin;
 	int fd;
 	struct MHD_Connection *connection;
+	struct upstream_pool pool; /* so the connection to the server ends with this one */
 	bool has_shaken_hands;
 	struct loop_watch handshake; /* its fd is -1 unless the connection is suspended for that */
 	struct exchange *exchange;   /* or NULL */

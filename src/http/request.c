@@ -46,6 +46,17 @@ static const char *read_target(struct oci_arena *arena, const struct request_hea
 	               : NULL;
 }
 
+/* CGI and its heirs read an underscore in a name as a hyphen. */
+static bool overrides(const char *name)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	char *hyphenated = mem_strdup(&scratch, name);
+
+	for (char *at = hyphenated; (at = strpbrk(at, "_."));)
+		*at = '-';
+	return header_lists(OVERRIDING_HEADERS, hyphenated);
+}
+
 static const char *check_fields(const struct request_head *head, bool has_rules)
 {
 	if (head->headers.len > HEAD_MAX_FIELDS)
@@ -55,7 +66,7 @@ static const char *check_fields(const struct request_head *head, bool has_rules)
 			return "a malformed header name";
 		if (!header_is_text(header->value))
 			return "a control character in a header";
-		if (has_rules && header_lists(OVERRIDING_HEADERS, header->key))
+		if (has_rules && overrides(header->key))
 			return "a header that overrides its method or path";
 	}
 	return headers_count(&head->headers, "Host") != 1 ? "no Host header, or several" : NULL;

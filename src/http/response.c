@@ -1,20 +1,14 @@
 #include "http/response.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/list.h"
-#include "base/text.h"
 #include "http/headers.h"
 
 /* A replacement changes the length. A body of up to this much is awaited, so that it can still have one. */
 #define AWAITED_BYTES 65536
 #define BLOCK_BYTES 65536
-
-/* Its Content-Length, if it has one, is that of a body which is not sent. */
-static bool is_bodiless(const struct transfer *transfer)
-{
-	return text_equal(transfer->request->method, "HEAD") || transfer->status == MHD_HTTP_NOT_MODIFIED;
-}
 
 bool response_is_ready(const struct transfer *transfer)
 {
@@ -39,8 +33,7 @@ static bool add_headers(const struct response_body *body, struct MHD_Response *r
 
 	FOR_EACH (header, transfer->headers) {
 		if (header_is_local(&transfer->headers, header->key) ||
-		    (transfer->decodes && !is_bodiless(transfer) &&
-		     strcasecmp(header->key, "Content-Encoding") == 0))
+		    (transfer->inflater && strcasecmp(header->key, "Content-Encoding") == 0))
 			continue;
 		/* The library refuses an empty value, and a reader drops the space. */
 		if (!MHD_add_response_header(response, scrub(body, header->key),
@@ -50,20 +43,39 @@ static bool add_headers(const struct response_body *body, struct MHD_Response *r
 	return true;
 }
 
+/*
+ * For a body of unknown length, libmicrohttpd 0.9 sends the last chunk even here. So a 304, whose length no
+ * cache takes over, gets one of 0, and the answer to a HEAD ends the connection instead.
+ */
+static struct MHD_Response *make_bodiless(const struct transfer *transfer, MHD_ContentReaderCallback reader,
+                                          void *context)
+{
+	const int64_t length = transfer_length(transfer);
+	const bool is_unknown = length < 0 && transfer->status != MHD_HTTP_NOT_MODIFIED;
+	struct MHD_Response *response = MHD_create_response_from_callback(
+		is_unknown ? MHD_SIZE_UNKNOWN : (uint64_t)MAX(length, 0), 1, reader, context, NULL);
+
+	if (response && is_unknown)
+		MHD_set_response_options(response, MHD_RF_HTTP_1_0_COMPATIBLE_STRICT, MHD_RO_END);
+	return response;
+}
+
 static struct MHD_Response *make_body(struct response_body *body, MHD_ContentReaderCallback reader,
                                       void *context)
 {
 	const struct transfer *transfer = body->transfer;
 	size_t length = transfer->download.length;
 
-	if (transfer->done && !is_bodiless(transfer) && length <= AWAITED_BYTES) {
+	if (transfer_is_bodiless(transfer))
+		return make_bodiless(transfer, reader, context);
+	if (transfer->done && length <= AWAITED_BYTES) {
 		char *whole = scrubber_apply(transfer->arena, body->scrubber,
 		                             queue_front(&transfer->download), &length);
 
 		return MHD_create_response_from_buffer(length, whole, MHD_RESPMEM_MUST_COPY);
 	}
 
-	int64_t announced = transfer->decodes && !is_bodiless(transfer) ? -1 : transfer_length(transfer);
+	int64_t announced = transfer->decodes ? -1 : transfer_length(transfer);
 	return MHD_create_response_from_callback(announced < 0 ? MHD_SIZE_UNKNOWN : (uint64_t)announced,
 	                                         BLOCK_BYTES, reader, context, NULL);
 }

@@ -65,6 +65,7 @@ static void remove_client(struct client *client)
 	*link = client->next;
 	loop_remove(&client->inspector->loop, &client->handshake);
 	exchange_close(client, false);
+	upstream_pool_close(&client->pool);
 	shutdown(client->fd, SHUT_RDWR);
 	fd_close(&client->fd);
 	oci_arena_free(&client->arena);

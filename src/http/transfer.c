@@ -36,6 +36,20 @@ static size_t abort_for(struct transfer *transfer, const char *fault)
 	return 0;
 }
 
+static const char *choose_decoder(struct transfer *transfer)
+{
+	const char *coding = headers_get(&transfer->headers, "Content-Encoding");
+
+	if (!transfer->decodes || !coding || transfer_is_bodiless(transfer))
+		return NULL;
+	if (headers_count(&transfer->headers, "Content-Encoding") > 1 ||
+	    (*coding && !header_lists("gzip x-gzip deflate identity", coding)))
+		return "the response has a Content-Encoding that cannot be searched for secrets";
+	if (*coding && strcasecmp(coding, "identity") != 0)
+		transfer->inflater = inflater_create();
+	return NULL;
+}
+
 /* An interim response is dropped. */
 static const char *end_head(struct transfer *transfer)
 {
@@ -54,7 +68,7 @@ static const char *end_head(struct transfer *transfer)
 	transfer->has_head = status >= MHD_HTTP_OK;
 	if (!transfer->has_head)
 		transfer->headers = (struct oci_pairs){ 0 };
-	return NULL;
+	return choose_decoder(transfer);
 }
 
 static const char *add_field(struct transfer *transfer, char *line)
@@ -89,19 +103,38 @@ static size_t on_header(const char *bytes, size_t one, size_t length, void *cont
 	return fault ? abort_for(transfer, fault) : length;
 }
 
-/*
- * This never pauses. libcurl would keep all that the current read decompresses to in a buffer of its own, of
- * up to 64 MiB for each transfer.
- */
+static struct queue *receiving_queue(struct transfer *transfer)
+{
+	return transfer->inflater ? &transfer->inflater->input : &transfer->download;
+}
+
+/* It is given at most CURL_MAX_WRITE_SIZE, so a queue takes all or nothing. */
 static size_t on_download(const char *bytes, size_t one, size_t length, void *context)
 {
 	struct transfer *transfer = context;
 
 	(void)one;
-	if (!queue_add(&transfer->download, bytes, length))
-		return abort_for(transfer,
-		                 "the response is compressed too tightly to be searched for secrets");
-	return length;
+	if (queue_add(receiving_queue(transfer), bytes, length) || !length)
+		return length;
+	transfer->choked = true;
+	transfer->paused |= CURLPAUSE_RECV;
+	return CURL_WRITEFUNC_PAUSE;
+}
+
+/* libcurl sends a request again if a connection that it reused ends with no answer. The server may have
+ * acted. */
+static int on_sending(void *context, char *server, char *local, int server_port, int local_port)
+{
+	struct transfer *transfer = context;
+	const bool is_repeat = transfer->sent;
+
+	(void)server, (void)local, (void)server_port, (void)local_port;
+	transfer->sent = true;
+	if (!is_repeat ||
+	    (!transfer->upload_wanted && header_lists("GET HEAD OPTIONS", transfer->request->method)))
+		return CURL_PREREQFUNC_OK;
+	transfer->fault = "the server closed the connection";
+	return CURL_PREREQFUNC_ABORT;
 }
 
 static size_t on_upload(char *out, size_t one, size_t room, void *context)
@@ -117,19 +150,34 @@ static size_t on_upload(char *out, size_t one, size_t room, void *context)
 	return CURL_READFUNC_PAUSE;
 }
 
+static void decode(struct transfer *transfer)
+{
+	struct inflater *inflater = transfer->inflater;
+
+	if (!inflater || transfer->done)
+		return;
+	if (!inflater_run(inflater, &transfer->download) ||
+	    (transfer->received && inflater->is_idle && !inflater->is_whole))
+		transfer_fail(transfer, "the compressed body is damaged or cut short");
+	else
+		transfer->done = transfer->received && inflater->is_idle;
+}
+
 void transfer_pace(struct transfer *transfer)
 {
+	decode(transfer);
 	transfer->starved &= !transfer->upload.length && !transfer->upload_ended;
+	transfer->choked &= receiving_queue(transfer)->length > QUEUE_WINDOW / 2;
 
-	int wanted = (queue_is_full(&transfer->download) ? CURLPAUSE_RECV : 0) |
-	             (transfer->starved ? CURLPAUSE_SEND : 0);
-	if (!transfer->call.easy || transfer->done || transfer->dialing || wanted == transfer->paused)
+	int wanted = (transfer->choked ? CURLPAUSE_RECV : 0) | (transfer->starved ? CURLPAUSE_SEND : 0);
+	if (transfer->received || transfer->done || wanted == transfer->paused)
 		return;
 	transfer->paused = wanted;
 
-	CURLcode code = curl_easy_pause(transfer->call.easy, wanted);
+	CURLcode code = curl_easy_pause(transfer->call.easy, wanted); /* which may call on_download */
 	if (code != CURLE_OK)
 		transfer_fail(transfer, curl_easy_strerror(code));
+	decode(transfer);
 }
 
 /*
@@ -152,7 +200,8 @@ static void on_done(struct upstream_call *call, CURLcode code)
 	} else if (code != CURLE_OK || !transfer->has_head) {
 		transfer_fail(transfer, transfer->fault ? transfer->fault : curl_easy_strerror(code));
 	} else {
-		transfer->done = true;
+		transfer->received = true;
+		transfer->done = !transfer->inflater;
 	}
 }
 
@@ -182,7 +231,6 @@ static void add_line(struct curl_slist **list, const char *line)
 	*list = mem_checked(curl_slist_append(*list, line));
 }
 
-/* Those that every libcurl can undo, and of which one read cannot grow past QUEUE_OVERFLOW. */
 static const char *searchable_codings(struct oci_arena *arena, const char *offered)
 {
 	struct oci_strings all = text_split(arena, offered, ","), kept = { 0 };
@@ -200,7 +248,6 @@ static const char *searchable_codings(struct oci_arena *arena, const char *offer
 /* To libcurl, "Name;" is an empty field, and "Name:" keeps it from adding its own. */
 static void list_headers(struct transfer *transfer)
 {
-	static const char *const automatic[] = { "Accept", "Accept-Encoding" };
 	const struct request *request = transfer->request;
 	struct oci_arena *arena = transfer->arena;
 
@@ -211,9 +258,8 @@ static void list_headers(struct transfer *transfer)
 		add_line(&transfer->sent_headers,
 		         mem_format(arena, "%s%s%s", header->key, *value ? ": " : ";", value));
 	}
-	FOR_EACH_ROW (name, automatic)
-		if (!headers_get(&request->headers, *name))
-			add_line(&transfer->sent_headers, mem_format(arena, "%s:", *name));
+	if (!headers_get(&request->headers, "Accept"))
+		add_line(&transfer->sent_headers, "Accept:");
 	add_line(&transfer->sent_headers, request->expects_continue ? "Expect: 100-continue" : "Expect:");
 }
 
@@ -246,17 +292,24 @@ static bool describe_request(struct transfer *transfer)
 	       SET(INFILESIZE_LARGE, (curl_off_t)request->length) && SET(READFUNCTION, on_upload) &&
 	       SET(READDATA, transfer) && SET(HEADERFUNCTION, on_header) && SET(HEADERDATA, transfer) &&
 	       SET(WRITEFUNCTION, on_download) && SET(WRITEDATA, transfer) &&
-	       SET(ACCEPT_ENCODING, transfer->decodes ? "" : NULL);
+	       SET(PREREQFUNCTION, on_sending) && SET(PREREQDATA, transfer);
 }
 
 void transfer_start(struct transfer *transfer)
 {
-	transfer->call = (struct upstream_call){ .socket = -1, .on_done = on_done, .context = transfer };
+	transfer->call = (struct upstream_call){
+		.pool = transfer->pool, .socket = -1, .on_done = on_done, .context = transfer
+	};
 	upstream_call_open(&transfer->call);
 	if (describe_server(transfer) && describe_request(transfer))
 		attempt(transfer);
 	else
 		transfer_fail(transfer, "libcurl lacks an option that runa-http needs");
+}
+
+bool transfer_is_bodiless(const struct transfer *transfer)
+{
+	return text_equal(transfer->request->method, "HEAD") || transfer->status == MHD_HTTP_NOT_MODIFIED;
 }
 
 int64_t transfer_length(const struct transfer *transfer)
@@ -277,4 +330,5 @@ void transfer_close(struct transfer *transfer)
 	curl_slist_free_all(transfer->connect_to);
 	queue_free(&transfer->upload);
 	queue_free(&transfer->download);
+	inflater_free(transfer->inflater);
 }

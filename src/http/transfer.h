@@ -1,17 +1,18 @@
 /* One request to the real server, and its response, each with a queue for its body. */
 #pragma once
 
+#include "http/inflater.h"
 #include "http/inspector.h"
-#include "http/queue.h"
 
-/* The caller fills in the first six members. */
+/* The caller fills in the first seven members. */
 struct transfer {
 	struct inspector *inspector;
 	struct oci_arena *arena;
 	const struct origin *origin;
 	const struct request *request;
 	uint64_t ticket; /* of the workload's connection */
-	bool decodes;    /* the response's content codings are undone, so that its bytes can be searched */
+	struct upstream_pool *pool;
+	bool decodes; /* the response's content codings are undone, so that its bytes can be searched */
 
 	struct queue upload;
 	bool upload_ended;  /* the caller has added the last of it */
@@ -21,6 +22,7 @@ struct transfer {
 	unsigned status;
 	struct oci_pairs headers;
 	struct queue download;
+	struct inflater *inflater; /* which fills that, or NULL */
 
 	bool done;
 	struct refusal failure; /* with a status, if it is done and has failed */
@@ -32,7 +34,8 @@ struct transfer {
 	const char *fault;
 	size_t head_bytes;
 	int dials, paused;
-	bool dialing, starved;
+	bool dialing, sent, received;
+	bool starved, choked; /* a callback has paused the upload, or the download */
 	char error[CURL_ERROR_SIZE];
 };
 
@@ -41,8 +44,12 @@ void transfer_start(struct transfer *transfer);
 /* The proxy's answer to a REQUEST_DIAL. Takes fd, which is -1 after a failure. */
 void transfer_take_socket(struct transfer *transfer, int fd, const char *failure);
 
-/* Pauses and resumes libcurl by the state of the queues. Never call it from a callback of libcurl's. */
+/* Decodes, and pauses and resumes libcurl, by the state of the queues. Never call it from a callback of
+ * libcurl's. */
 void transfer_pace(struct transfer *transfer);
+
+/* Whether the response's headers describe a body that is not sent. */
+bool transfer_is_bodiless(const struct transfer *transfer);
 
 /* The response's Content-Length, or -1. */
 int64_t transfer_length(const struct transfer *transfer);

@@ -1,12 +1,11 @@
 #include "http/upstream.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/mem.h"
-
-#define IDLE_CONNECTIONS 32L
 
 static void finish_calls(struct upstream *upstream)
 {
@@ -83,7 +82,6 @@ int upstream_start(struct upstream *upstream, struct loop *loop, struct error *e
 	curl_multi_setopt(upstream->multi, CURLMOPT_SOCKETDATA, upstream);
 	curl_multi_setopt(upstream->multi, CURLMOPT_TIMERFUNCTION, set_timer);
 	curl_multi_setopt(upstream->multi, CURLMOPT_TIMERDATA, upstream);
-	curl_multi_setopt(upstream->multi, CURLMOPT_MAXCONNECTS, IDLE_CONNECTIONS);
 	return 0;
 }
 
@@ -94,6 +92,8 @@ static curl_socket_t give_socket(void *context, curlsocktype purpose, struct cur
 	(void)purpose;
 	(void)address;
 	call->lacked_socket = call->socket < 0;
+	if (call->pool)
+		call->pool->socket = call->socket;
 	return fd_take(&call->socket);
 }
 
@@ -105,6 +105,38 @@ static int say_connected(void *context, curl_socket_t fd, curlsocktype purpose)
 	return CURL_SOCKOPT_ALREADY_CONNECTED;
 }
 
+static int close_pooled(void *context, curl_socket_t fd)
+{
+	struct upstream_pool *pool = context;
+
+	if (pool->socket == fd)
+		pool->socket = -1;
+	return close(fd);
+}
+
+void upstream_pool_close(struct upstream_pool *pool)
+{
+	if (pool->share)
+		curl_share_cleanup(pool->share);
+	*pool = (struct upstream_pool){ NULL, -1 };
+}
+
+/* libcurl takes a connection for alive while the server's closing alert is unread, and would send a request
+ * there. */
+static void use_pool(struct upstream_call *call)
+{
+	struct upstream_pool *pool = call->pool;
+
+	if (!pool->share || pool->socket < 0 || fd_wait(pool->socket, POLLIN, 0) > 0) {
+		upstream_pool_close(pool);
+		pool->share = mem_checked(curl_share_init());
+		curl_share_setopt(pool->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+	}
+	curl_easy_setopt(call->easy, CURLOPT_SHARE, pool->share);
+	curl_easy_setopt(call->easy, CURLOPT_CLOSESOCKETFUNCTION, close_pooled);
+	curl_easy_setopt(call->easy, CURLOPT_CLOSESOCKETDATA, pool);
+}
+
 void upstream_call_open(struct upstream_call *call)
 {
 	call->easy = mem_checked(curl_easy_init());
@@ -113,6 +145,8 @@ void upstream_call_open(struct upstream_call *call)
 	curl_easy_setopt(call->easy, CURLOPT_OPENSOCKETFUNCTION, give_socket);
 	curl_easy_setopt(call->easy, CURLOPT_OPENSOCKETDATA, call);
 	curl_easy_setopt(call->easy, CURLOPT_SOCKOPTFUNCTION, say_connected);
+	if (call->pool)
+		use_pool(call);
 }
 
 bool upstream_call_start(struct upstream *upstream, struct upstream_call *call)

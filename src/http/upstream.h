@@ -15,11 +15,18 @@ struct upstream {
 	struct loop_watch timer;
 };
 
+/* Keeps one connection to a server from one call to the next. */
+struct upstream_pool {
+	CURLSH *share; /* or NULL */
+	int socket;    /* libcurl's, while there is a share; or -1 */
+};
+
 /* One use of a libcurl handle. */
 struct upstream_call {
 	CURL *easy;
-	int socket;         /* to give libcurl if it asks for one, or -1 */
-	bool lacked_socket; /* it has asked, and there was none */
+	struct upstream_pool *pool; /* or NULL */
+	int socket;                 /* to give libcurl if it asks for one, or -1 */
+	bool lacked_socket;         /* it has asked, and there was none */
 
 	/* It is no longer running by then, and may be started again or closed. */
 	void (*on_done)(struct upstream_call *call, CURLcode code);
@@ -34,3 +41,6 @@ bool upstream_call_start(struct upstream *upstream, struct upstream_call *call);
 
 /* Also of one that runs, or that was never opened. */
 void upstream_call_close(struct upstream *upstream, struct upstream_call *call);
+
+/* After its calls. It can be used again. */
+void upstream_pool_close(struct upstream_pool *pool);

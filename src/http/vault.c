@@ -1,6 +1,6 @@
 #include "http/vault.h"
 
-#include <curl/curl.h>
+#include <ctype.h>
 #include <microhttpd.h>
 #include <stdlib.h>
 
@@ -19,7 +19,8 @@
 #define BASIC "Basic "
 
 /* Makes it the first, and drops its earlier place or else the oldest. */
-static int remember(struct vault_entry *entry, const char *text, size_t length, struct error *err)
+static int remember(struct vault *vault, struct vault_entry *entry, const char *text, size_t length,
+                    struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
 	const char *value = secret_value_parse(&scratch, text, length, err);
@@ -27,6 +28,9 @@ static int remember(struct vault_entry *entry, const char *text, size_t length, 
 
 	if (!value)
 		return -1;
+	if (text_equal(entry->values[0], value))
+		return 0;
+	vault->values_read++;
 	while (place < VAULT_VALUES - 1 && !text_equal(entry->values[place], value))
 		place++;
 	free(entry->values[place]);
@@ -48,7 +52,7 @@ static int read_file(struct vault *vault, struct vault_entry *entry, struct erro
 		return fail(err, "it is not a regular file; name one, or pass the value in a variable");
 
 	const char *text = file_read_fd(&scratch, fd, "it", MAX_FILE_BYTES, &length, err);
-	return text ? remember(entry, text, length, err) : -1;
+	return text ? remember(vault, entry, text, length, err) : -1;
 }
 
 static int refresh(struct vault *vault, struct vault_entry *entry, struct error *err)
@@ -65,7 +69,7 @@ int vault_open(struct oci_arena *arena, const struct inspector_settings *setting
 
 	*vault = (struct vault){ { mem_array(arena, secrets->len + 1, sizeof(struct vault_entry)),
 		                   secrets->len },
-		                 settings->reader_fd };
+		                 .reader = settings->reader_fd };
 	for (size_t i = 0; i < secrets->len; i++) {
 		struct vault_entry *entry = &vault->entries.items[i];
 
@@ -74,19 +78,23 @@ int vault_open(struct oci_arena *arena, const struct inspector_settings *setting
 		if (secret_hosts(arena, entry->secret, &entry->hosts, err) < 0 ||
 		    refresh(vault, entry, err) < 0)
 			return -1;
-		if (!entry->secret->file && remember(entry, variables[i], strlen(variables[i]), err) < 0)
+		if (!entry->secret->file &&
+		    remember(vault, entry, variables[i], strlen(variables[i]), err) < 0)
 			return fail_context(err, "secret %s: runa's variable", entry->secret->name);
 	}
 	return 0;
 }
 
 /* The characters that stand for the text alone, where it follows offset bytes of something else. */
-static const char *inner_base64(struct oci_arena *arena, const char *text, size_t offset)
+static const char *inner_base64(struct oci_arena *arena, const char *text, size_t offset, bool for_urls)
 {
 	const char *encoded = datum_to_base64(arena, mem_format(arena, "%*s%s", (int)offset, "", text));
 	size_t start = (8 * offset + 5) / 6, end = 8 * (offset + strlen(text)) / 6;
+	char *inner = mem_strndup(arena, encoded + start, end - start);
 
-	return mem_strndup(arena, encoded + start, end - start);
+	for (char *at = inner; for_urls && (at = strpbrk(at, "+/"));)
+		*at = *at == '+' ? '-' : '_';
+	return inner;
 }
 
 static const char *with_backslashes(struct oci_arena *arena, const char *text, const char *escaped)
@@ -99,20 +107,45 @@ static const char *with_backslashes(struct oci_arena *arena, const char *text, c
 	return result;
 }
 
+static const char *with_percents(struct oci_arena *arena, const char *text, const char *spared,
+                                 const char *digits)
+{
+	char *result = mem_array(arena, 3 * strlen(text) + 1, 1), *at = result;
+
+	for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
+		if (isalnum(*byte) || strchr("-._~", *byte) || strchr(spared, *byte))
+			*at++ = (char)*byte;
+		else
+			at = mempcpy(at, (char[]){ '%', digits[*byte / 16], digits[*byte % 16] }, 3);
+	}
+	return result;
+}
+
 /* The forms in which servers repeat a header: as it is, in JSON, in a URL, and in base64. */
 static void add_forms(struct oci_arena *arena, struct scrubber *scrubber, const char *value,
                       const char *placeholder)
 {
-	char *in_url = mem_checked(curl_easy_escape(NULL, value, 0));
+	/* What is left unescaped in a query, and in a path by Python and by Go. */
+	static const char *const spared[] = { "", "/", "/$&+,:;=@" };
 
 	scrubber_add(arena, scrubber, mem_strdup(arena, value), placeholder);
 	scrubber_add(arena, scrubber, with_backslashes(arena, value, "\"\\"), placeholder);
 	scrubber_add(arena, scrubber, with_backslashes(arena, value, "\"\\/"), placeholder);
-	scrubber_add(arena, scrubber, mem_strdup(arena, in_url), placeholder);
-	curl_free(in_url);
+	FOR_EACH_ROW (set, spared)
+		scrubber_add(arena, scrubber, with_percents(arena, value, *set, "0123456789ABCDEF"),
+		             placeholder);
+	scrubber_add(arena, scrubber, with_percents(arena, value, "", "0123456789abcdef"), placeholder);
 	for (size_t offset = 0; offset < 3 && strlen(value) >= MIN_BYTES_IN_BASE64; offset++)
-		scrubber_add(arena, scrubber, inner_base64(arena, value, offset),
-		             inner_base64(arena, placeholder, offset));
+		for (int for_urls = 0; for_urls < 2; for_urls++)
+			scrubber_add(arena, scrubber, inner_base64(arena, value, offset, for_urls),
+			             inner_base64(arena, placeholder, offset, for_urls));
+}
+
+void vault_add_patterns(struct oci_arena *arena, const struct vault *vault, struct scrubber *scrubber)
+{
+	FOR_EACH (entry, vault->entries)
+		for (size_t i = 0; i < VAULT_VALUES && entry->values[i]; i++)
+			add_forms(arena, scrubber, entry->values[i], entry->placeholder);
 }
 
 /* One request's replacements. */
@@ -182,8 +215,6 @@ struct refusal vault_apply(struct oci_arena *arena, struct vault *vault, const s
 				                 mem_format(arena, "the secret %s cannot be read",
 				                            entry->secret->name),
 				                 mem_strdup(arena, err.message) };
-		for (size_t i = 0; i < VAULT_VALUES && entry->values[i]; i++)
-			add_forms(arena, scrubber, entry->values[i], entry->placeholder);
 	}
 	if (s.uses > MAX_USES)
 		return request_refuse_as_ambiguous(arena, origin, "too many placeholders");

@@ -207,6 +207,9 @@ def bodiless_responses():
             assert (answer.status, answer.get(b"ETag")) == (status, b'"1"'), answer
             if length(123456) in fields:
                 assert answer.get(b"Content-Length") in ([b"123456"] if status == 200 else [b"123456", b""]), answer
+            if start == b"HEAD /" and length(123456) not in fields:
+                assert answer.get(b"Connection") == b"close", answer
+                return
             assert (line := link.exchange(request())[1].line) == OK, line
 
     each([(b"HEAD /", 200, length(123456)), (b"HEAD /", 200, CHUNKED), (b"HEAD /", 404), (b"DELETE /", 204), (b"GET /", 304),

@@ -168,9 +168,6 @@ def echo_in_body():
         (text, b"gzip", gzip),
         (text, b"X-GZIP", gzip),
         (text, b"deflate", zlib.compress),
-        (text, b"deflate", lambda data: zlib.compress(data, wbits=-15)),
-        (text, b"br", brotli),
-        (text, b"zstd", zstd),
     ], check)
     assert echo(response(VALUE), request())[0].body == TOKEN, "without the token in the request"
 
@@ -190,6 +187,9 @@ def odd_codings():
         (response(gzip(text), b"Content-Encoding:", b" gzip"),),
         (response(gzip(text[:9]) + gzip(text[9:]), b"Content-Encoding: gzip"),),
         (response(text, b"Content-Encoding: gzip"),),
+        (response(zlib.compress(text, wbits=-15), b"Content-Encoding: deflate"),),
+        (response(brotli(text), b"Content-Encoding: br"),),
+        (response(zstd(text), b"Content-Encoding: zstd"),),
         (head(OK, b"Transfer-Encoding: gzip, chunked") + chunk(gzip(text)) + LAST_CHUNK,),
         (head(OK, b"Transfer-Encoding: gzip") + gzip(text),),
     ], check)
