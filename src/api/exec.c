@@ -5,7 +5,6 @@
 
 #include "attach/protection.h"
 #include "base/document.h"
-#include "base/kernel.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "command/report_file.h"
@@ -187,19 +186,11 @@ static int run(struct container *container, const struct exec_request *request, 
 /* The host's paths that the container's binds let it write. Empty if its config cannot be read. */
 static struct oci_strings writable_sources(struct container *container)
 {
-	struct oci_arena *arena = container->runtime->arena;
-	struct oci_strings sources = { 0 };
-	struct mount_options options;
 	struct error ignored;
 
 	if (!container->record || container_load_config(container, &ignored) < 0)
-		return sources;
-	LIST_APPEND(arena, sources, container->record->rootfs);
-	FOR_EACH (mount, container->config->mounts)
-		if (mount->source && mount_options_parse(arena, mount, &options, &ignored) == 0 &&
-		    options.bind && !mount_options_have(&options, MOUNT_ATTR_RDONLY))
-			LIST_APPEND(arena, sources, mount->source);
-	return sources;
+		return (struct oci_strings){ 0 };
+	return mount_sources(container->runtime->arena, container->config, true);
 }
 
 /* The record may have been read even if the container could not be opened. */

@@ -199,14 +199,6 @@ static int open_for_host_port(uint16_t port, struct proxy_sockets *sockets, stru
 	return add_listener(sockets, fd, err);
 }
 
-static bool is_repeated(const struct egress *egress, const uint16_t *port)
-{
-	for (const uint16_t *earlier = egress->host_ports.items; earlier < port; earlier++)
-		if (*earlier == *port)
-			return true;
-	return false;
-}
-
 int sockets_open_for_hosts(const struct egress *egress, struct proxy_sockets *sockets, struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
@@ -215,7 +207,7 @@ int sockets_open_for_hosts(const struct egress *egress, struct proxy_sockets *so
 	if (rules.len && open_for_names(&rules, sockets, err) < 0)
 		return -1;
 	FOR_EACH (port, egress->host_ports)
-		if (!is_repeated(egress, port) && open_for_host_port(*port, sockets, err) < 0)
+		if (open_for_host_port(*port, sockets, err) < 0)
 			return -1;
 	return 0;
 }
