@@ -14,10 +14,13 @@
 #include "base/kernel.h"
 #include "base/list.h"
 #include "base/text.h"
+#include "check/secrets.h"
 #include "check/trial.h"
 #include "creds/landlock.h"
+#include "inspector/protocol.h"
 #include "ns/shares.h"
 #include "overlay/image.h"
+#include "policy/egress.h"
 #include "rootfs/account.h"
 #include "sandbox/sandbox.h"
 #include "seccomp/seccomp.h"
@@ -355,9 +358,12 @@ static struct finding examine_start(const struct check *check, const struct find
 	                                                                  &problem) < 0)
 		return (struct finding){ "start", FINDING_MISSING,
 			                 mem_strdup(check->runtime->arena, problem.message) };
-	return (struct finding){ "start", FINDING_OK,
-		                 check->use == USE_SANDBOX ? "a sandbox ran"
-		                                           : "a container was created, started and deleted" };
+
+	const char *seen =
+		check->use == USE_SANDBOX ? "a sandbox ran" : "a container was created, started and deleted";
+	if (profile_needs_inspector(check->profile))
+		seen = mem_format(check->runtime->arena, "%s, with " INSPECTOR_PROGRAM, seen);
+	return (struct finding){ "start", FINDING_OK, seen };
 }
 
 /* No profile needs it, so its absence is no failure. */
@@ -381,6 +387,8 @@ struct findings requirements_check(const struct runtime *runtime, struct profile
 			LIST_APPEND(runtime->arena, findings, examine(&check, requirement));
 	if (use == USE_SANDBOX && runtime_is_host_root(runtime))
 		LIST_APPEND(runtime->arena, findings, examine_formatter(runtime->arena));
+	FOR_EACH (secret, profile->secrets)
+		LIST_APPEND(runtime->arena, findings, secret_examine(runtime->arena, secret));
 
 	struct finding start = examine_start(&check, &findings);
 	LIST_APPEND(runtime->arena, findings, start);

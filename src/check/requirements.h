@@ -11,7 +11,7 @@ enum finding_status {
 	FINDING_OK,
 	FINDING_MISSING,
 	FINDING_UNNEEDED, /* the profile does without it */
-	FINDING_WARNING,  /* it is missing, and a container starts without it */
+	FINDING_WARNING,  /* it is missing, and a container starts without it, or it may yet come */
 };
 
 /* As bits, since a requirement can be of both. */

@@ -1,6 +1,7 @@
 #include "check/trial.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "audit/retention.h"
@@ -8,13 +9,17 @@
 #include "base/helper_call.h"
 #include "base/list.h"
 #include "base/text.h"
+#include "check/secrets.h"
 #include "config/template.h"
 #include "config/validate.h"
 #include "container/confine.h"
 #include "container/launch.h"
+#include "policy/egress.h"
 #include "sandbox/sandbox.h"
 
 #define CHILD_NAME "the process that tries a start"
+#define STAND_IN_VALUE "a stand-in"
+#define STAND_IN_HOST "runa-check.invalid"
 
 struct trial {
 	const struct runtime *runtime;
@@ -83,7 +88,8 @@ static int run_container(const struct trial *trial, struct error *err)
 
 static int run_sandbox(const struct trial *trial, struct error *err)
 {
-	const struct sandbox_options options = { ":", .name = trial->id, .stdio = trial->stdio };
+	const struct sandbox_options options = { ":", .name = trial->id, .stdio = trial->stdio,
+		                                 .profile = trial->profile };
 	struct report report = REPORT_EMPTY;
 
 	if (sandbox_run(trial->runtime, &options, &report, err) < 0)
@@ -91,6 +97,24 @@ static int run_sandbox(const struct trial *trial, struct error *err)
 	if (report.ending.exit_code != 0)
 		return fail(err, "a sandbox's /bin/sh ended with status %d; runa sandbox -c : says more",
 		            report.ending.exit_code);
+	return 0;
+}
+
+/*
+ * So that runa-http is started although a secret is not there yet, or an upstream proxy has no host until a
+ * flag or another profile adds one. Nothing connects.
+ */
+static int add_stand_ins(struct oci_arena *arena, struct profile *profile, struct error *err)
+{
+	FOR_EACH (secret, profile->secrets) {
+		if (!secret_is_absent(secret))
+			continue;
+		secret->file = NULL;
+		if (setenv(secret->name, STAND_IN_VALUE, true) < 0)
+			return fail_errno(err, "set a stand-in for a secret");
+	}
+	if (profile_needs_inspector(profile) && !profile_has_hosts(profile))
+		LIST_APPEND(arena, profile->allow_hosts, STAND_IN_HOST);
 	return 0;
 }
 
@@ -104,6 +128,8 @@ static int run_in_child(void *context, struct error *err)
 		return fail_errno(err, "open /dev/null");
 	trial->stdio[0] = trial->stdio[1] = trial->stdio[2] = null_fd;
 	trial->id = mem_format(trial->runtime->arena, "check-%d", getpid());
+	if (add_stand_ins(trial->runtime->arena, trial->profile, err) < 0)
+		return -1;
 
 	int result = trial->run(trial, err);
 	retention_remove(trial->runtime->root, trial->id);

@@ -43,6 +43,8 @@ struct sandbox_options {
 	const int *stdio; /* the caller's three descriptors */
 	const char *term; /* and its TERM, or NULL */
 	struct oci_strings callers_env;
+
+	struct profile *profile; /* for runa check: it replaces the one that would be chosen */
 };
 
 /* A sandbox needs every control, or a waiver for it. */

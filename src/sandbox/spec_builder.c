@@ -22,11 +22,12 @@ uint32_t sandbox_controls_lacking(const struct profile *profile)
 /*
  * The profile that the command line and the policy choose, as a sandbox has it. Fails if it lacks a control.
  */
-static struct profile *choose_profile(const struct runtime *runtime, const char **chosen_by,
-                                      struct error *err)
+static struct profile *choose_profile(const struct runtime *runtime, struct profile *given,
+                                      const char **chosen_by, struct error *err)
 {
-	struct profile *profile = spec_choose_profile(runtime, NULL, chosen_by, err);
+	*chosen_by = "runa check";
 
+	struct profile *profile = given ? given : spec_choose_profile(runtime, NULL, chosen_by, err);
 	if (!profile)
 		return NULL;
 
@@ -283,7 +284,7 @@ int sandbox_build_spec(const struct runtime *runtime, const struct sandbox_optio
 		                           .idle_timeout_ms = options->idle_timeout_ms };
 	if (config_validate_id(id, err) < 0)
 		return fail_context(err, "--name");
-	spec->profile = choose_profile(runtime, &spec->chosen_by, err);
+	spec->profile = choose_profile(runtime, options->profile, &spec->chosen_by, err);
 	if (!spec->profile)
 		return -1;
 	spec->profile->audit |= options->audit;

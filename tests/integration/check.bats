@@ -28,7 +28,7 @@ with_docker_caps() {
 	assert_success
 	assert_line --regexp '^start +ok'
 	assert_no_sandbox_left
-		assert_nothing_left
+	assert_nothing_left
 	echo '{"version": 1, "default": "all", "profiles": {"all": {"audit": true, "timeout": "1h", "allowHosts": ["site.test"]}}}' >policy.json
 	chmod 644 policy.json
 	for use in engine sandbox; do runa check --for "$use" --policy policy.json; done
@@ -39,6 +39,67 @@ with_docker_caps() {
 	run runa check --for engine
 	assert_failure 1
 	assert_line --regexp "^start +missing .*$STATE_ROOT"
+}
+
+# Nothing connects under these.
+write_inspected_policy() {
+	install -m 644 /dev/stdin policy.json <<-END
+		{"version": 1, "profiles": {
+			"proxied": {"upstreamProxy": "http://corp:hunter2@127.0.0.1:3128"},
+			"ruled": {"allowUrls": ["GET https://site.test/"]},
+			"keyed": {"secrets": [{"name": "FILED", "hosts": ["site.test"], "file": "$PWD/tokens/filed"},
+				{"name": "EXPORTED", "hosts": ["site.test"]}]}}}
+	END
+}
+
+# bats test_tags=host-only
+@test "check starts runa-http for a profile that needs it, and names it if it is missing or does not run" {
+	local use profile
+	write_inspected_policy
+	install -D "$RUNA" alone/bin/runa
+	for use in engine sandbox; do
+		for profile in proxied ruled keyed; do
+			run runa check --for $use --policy policy.json --profile $profile
+			assert_success
+			assert_line --regexp '^start +ok .*, with runa-http$'
+			refute_output --partial hunter2
+			RUNA=$PWD/alone/bin/runa run runa check --for $use --policy policy.json --profile $profile
+			assert_failure 1
+			assert_line --regexp '^start +missing .*runa-http'
+		done
+	done
+	RUNA=$PWD/alone/bin/runa runa check --for engine --policy policy.json
+
+	install /dev/stdin alone/bin/runa-http <<<$'#!/bin/sh\nexit 127'
+	RUNA=$PWD/alone/bin/runa run runa check --for engine --policy policy.json --profile keyed
+	assert_failure 1
+	assert_line --regexp '^start +missing .*runa-http'
+	assert_nothing_left
+}
+
+# bats test_tags=host-only
+@test "check warns of a secret that is not there yet, and tries one that is" {
+	local use
+	write_inspected_policy
+	mkdir tokens
+	for use in engine sandbox; do
+		rm -f tokens/filed
+		run runa check --for $use --policy policy.json --profile keyed
+		assert_success
+		assert_line --regexp "^secret +warning +FILED comes from $PWD/tokens/filed, which is not there yet"
+		assert_line --regexp '^secret +warning +EXPORTED .*not there yet; export it'
+
+		echo real-value >tokens/filed
+		EXPORTED=real-value run runa check --for $use --policy policy.json --profile keyed --format json
+		assert_success
+		assert_json '[.requirements[] | select(.name == "secret").status] == ["ok", "ok"]'
+		refute_output --partial real-value
+
+		: >tokens/filed
+		run runa check --for $use --policy policy.json --profile keyed
+		assert_failure 1
+		assert_line --regexp '^start +missing .*secret FILED.*it is empty'
+	done
 }
 
 @test "an engine needs no user namespace" {
