@@ -640,6 +640,94 @@ install_until_killed() {
 	assert_node_as_it_was
 }
 
+@test "a policy that needs runa-http is tried with the new one and its libraries, before its secret is on the node" {
+	local image=installer/libexec/runa settings=('HANDLERS=runa runa-ruled runa-keyed' POLICY=policy.json)
+	write_config 3
+	start_containerd 2
+	inspected_policy >policy.json
+	mkdir $image/lib
+	echo new >$image/lib/libneeded.so.1
+	# shellcheck disable=SC2016
+	printf '%s\n' '#!/bin/sh' '[ -e "${0%/*}/lib/libneeded.so.1" ] || exit 127' "exec ${RUNA_HTTP@Q} \"\$@\"" >$image/runa-http
+	installer install "${settings[@]}"
+	assert_success
+	assert_equal "$(grep -c '^start  *ok .*with runa-http' <<<"$output")" 3
+	assert_line --regexp '^secret +warning .*not there yet'
+	assert_equal "$(ls /opt/runa)" $'bin\ninstalled-policy.json\nlibexec'
+
+	# The installed files do not make up for new ones that are broken, nor keep good ones out.
+	add_pod /run/containerd
+	mv $image/lib/libneeded.so.1 .
+	assert_refused 'runa check failed' "${settings[@]}"
+	assert_line --regexp '^start +missing .*runa-http'
+	mv libneeded.so.1 $image/lib/
+	echo 'exit 1' >/opt/runa/libexec/runa/runa-http
+	installer install "${settings[@]}"
+	assert_success
+	diff -r $image /opt/runa/libexec/runa
+}
+
+@test "a runa-http that does not run is only a warning where no profile needs it" {
+	write_config 3
+	start_containerd 2
+	printf '%s\n' '#!/bin/sh' 'echo no libcurl >&2' 'exit 127' >installer/libexec/runa/runa-http
+	installer install
+	assert_success
+	assert_line --regexp 'warning: runa-http does not run on this node.*no libcurl'
+}
+
+# shellcheck disable=SC2016
+@test "an installation that is interrupted leaves nothing staged, and the run after one that was killed clears its stage" {
+	write_config 3
+	start_containerd 2
+	install -D /dev/null installer/libexec/runa/lib/libneeded.so.1
+	printf '%s\n' '#!/bin/sh' '[ "$1" = --version ] || kill -$SIGNAL $PPID' >installer/bin/runa
+	for when in first later; do
+		remember_node
+		installer install SIGNAL=TERM
+		assert_failure 1
+		assert_node_as_it_was
+		installer install SIGNAL=KILL
+		assert_failure 137
+		[[ -e /opt/runa/stage/libexec/runa/lib/libneeded.so.1 ]]
+		rm /run/runa-installer.*/* && rmdir /run/runa-installer.*
+		if [[ $when == first ]]; then installer install SIGNAL=0; else installer uninstall; fi
+		assert_success
+		refute test -e /opt/runa/stage
+	done
+
+	# A prefix that is refused is not ours, nor is its stage.
+	install -D "$RUNA" /opt/stage/bin/runa
+	assert_refused "a directory of runa's own" INSTALL_PREFIX=/opt
+	[[ -e /opt/stage/bin/runa ]]
+}
+
+@test "only root can read a policy with a proxy's login, or a copy of it" {
+	local copies=(/etc/runa/policy.json /opt/runa/installed-policy.json) row
+	pass_every_check
+	write_config 3
+	start_containerd 2
+	echo '{"version": 1, "profiles": {"p": {"upstreamProxy": "http://corp:hunter2@proxy.test"}}}' >policy.json
+	install -D -m 644 -o 1 policy.json /etc/runa/policy.json
+	installer install POLICY=policy.json
+	assert_success
+	refute_output --partial hunter2
+	assert_equal "$(stat -c %a:%u "${copies[@]}" /etc/runa/policy.json.before-runa)" $'600:0\n600:0\n600:0'
+	installer install POLICY=policy.json
+	refute_output --partial 'wrote /etc'
+
+	sed s/hunter2/edited/ policy.json | install -m 644 /dev/stdin /etc/runa/policy.json
+	installer install POLICY=policy.json
+	assert_equal "$(stat -c %a "${copies[@]}" /etc/runa/policy.json.edited.1)" $'600\n600\n600'
+
+	for row in '644 http://proxy.test' '600 http:\/\/corp:a\"b@proxy.test' '600 http://corp:b\u0040proxy.test'; do
+		printf '{"profiles": {"p": {"upstreamProxy": "%s"}}, "rules": [{"image": "a@sha256:0"}]}' "${row#* }" >policy.json
+		installer install POLICY=policy.json
+		assert_success
+		assert_equal "$(stat -c %a "${copies[@]}" | uniq)" "${row%% *}"
+	done
+}
+
 @test "k3s: a drop-in where its config imports one, and otherwise the template that it reads" {
 	local directory=/var/lib/rancher/k3s/agent/etc/containerd row major version unit file
 	mkdir -p $directory/config-v3.toml.d

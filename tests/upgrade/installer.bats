@@ -55,6 +55,22 @@ assert_own_service_runs() {
 	done
 }
 
+@test "an upgrade can bring a policy that needs runa-http, and clears the stage of a killed run of the release" {
+	echo 'version = 3' >"$CONFIG"
+	install_as_released 2
+	mkdir -m 700 /opt/runa/stage
+	cp -R "$TEST_DIR"/release/{bin,lib} policy.json /opt/runa/stage/
+	touch /opt/runa/stage/{old,new}.toml
+	inspected_policy >inspected.json
+	installer install POLICY=inspected.json 'HANDLERS=runa runa-strict runa-ruled runa-keyed'
+	assert_success
+	assert_equal "$(ls /opt/runa)" $'bin\ninstalled-policy.json\nlibexec'
+	assert_equal "$(stat -c %a /etc/runa/policy.json /opt/runa/installed-policy.json)" $'600\n600'
+	RUNA=/opt/runa/bin/runa run runa check --for engine
+	assert_line --regexp '^start +ok .*with runa-http'
+	assert_uninstalls
+}
+
 @test "what the release installed is uninstalled with no upgrade between" {
 	echo '# nothing yet' >"$CONFIG"
 	install_as_released 2

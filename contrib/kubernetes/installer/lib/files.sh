@@ -5,21 +5,43 @@
 policy=/etc/runa/policy.json
 own_policy=$policy.before-runa
 installed_policy=$prefix/installed-policy.json
-staged=$prefix/stage/runa
+stage=$prefix/stage
 http_dir=libexec/runa # since bin/runa-http would be the handler of a profile called http
 
-# The new runa is tried where no container can reach it yet, on the filesystem that it will run from.
-stage_program() {
-	put "$here/bin/runa" "$staged" 755 2>"$work/error" ||
-		die "cannot write to $prefix ($(head -n 1 "$work/error")); set INSTALL_PREFIX to a writable directory, by its real path"
-	on_node "$staged" --version >/dev/null ||
-		die "runa does not run from $prefix; it needs glibc 2.34, and an INSTALL_PREFIX that is not mounted noexec"
+# put_programs DIR. Each file comes after what it needs.
+put_programs() {
+	local file
+	for file in "$here/$http_dir"/lib/lib*.so*; do
+		if [ -e "$file" ]; then put "$file" "$1/$http_dir/lib/${file##*/}" 644 || return; fi
+	done
+	put "$here/$http_dir/runa-http" "$1/$http_dir/runa-http" 755 && put "$here/bin/runa" "$1/bin/runa" 755
 }
 
-discard_staged_program() {
-	[ -d "$node${staged%/*}" ] || return 0
-	rm -f "$node$staged"
-	rmdir "$node${staged%/*}" 2>/dev/null || :
+# The new programs are tried where no container can reach them yet, on the filesystem that they will run from. The stage is
+# laid out like the prefix, so that its runa finds its runa-http and not the installed one.
+stage_programs() {
+	local status=0
+	discard_stage
+	put_programs "$stage" 2>"$work/error" ||
+		die "cannot write to $prefix ($(grep -v ': wrote /' "$work/error" | head -n 1));" \
+			"set INSTALL_PREFIX to a writable directory, by its real path"
+	on_node "$stage/bin/runa" --version >/dev/null ||
+		die "runa does not run from $prefix; it needs glibc 2.34, and an INSTALL_PREFIX that is not mounted noexec"
+	# Once it has loaded, it ends with 2. A node whose profiles do not need it can do without.
+	on_node "$stage/$http_dir/runa-http" 2>"$work/error" || status=$?
+	[ $status = 2 ] ||
+		say "warning: runa-http does not run on this node, so no profile can have secrets, URL rules or an upstream proxy:" \
+			"$(head -n 1 "$work/error")"
+}
+
+# Also what a killed run has left, be it one of release 0.1.0. Only with the node open: until then the prefix may be
+# anything, and the stage another installer's.
+discard_stage() {
+	local dir=$node$stage
+	[ "$work" ] && [ -d "$dir" ] || return 0
+	rm -f "$dir"/bin/runa* "$dir/$http_dir"/runa-http* "$dir/$http_dir"/lib/lib*.so*
+	rm -f "$dir"/lib/lib*.so* "$dir/policy.json" "$dir/old.toml" "$dir/new.toml"
+	rmdir "$dir/bin" "$dir/lib" "$dir/$http_dir/lib" "$dir/$http_dir" "$dir/libexec" "$dir" 2>/dev/null || :
 }
 
 policy_is_ours() {
@@ -43,9 +65,9 @@ check_service_profile() {
 }
 
 # With the policy that the node will have afterwards.
-check_program() {
+check_programs() {
 	local name
-	set -- "$staged"
+	set -- "$stage/bin/runa"
 	if [ "$systemd_cgroup" = true ]; then set -- "$@" --systemd-cgroup; fi
 	if [ -e "${POLICY-}" ]; then
 		cat "$POLICY" >"$work/policy.json"
@@ -61,7 +83,7 @@ check_program() {
 			die "runa check failed for the handler $name, so nothing was installed"
 		if [ "$name" = runa-service ]; then check_service_profile "$@"; fi
 	done
-	discard_staged_program
+	discard_stage
 }
 
 # Whether a handler or the policy could lead to a profile with allowPorts. A wrong yes costs one restart of the engine.
@@ -74,16 +96,6 @@ may_open_ports() {
 	on_node grep -Eqs '"(service|allowPorts)"|[\\]u' "$file"
 }
 
-# Each comes after what it needs.
-put_program() {
-	local file
-	for file in "$here/$http_dir"/lib/lib*.so*; do
-		if [ -e "$file" ]; then put "$file" "$prefix/$http_dir/lib/${file##*/}" 644; fi
-	done
-	put "$here/$http_dir/runa-http" "$prefix/$http_dir/runa-http" 755
-	put "$here/bin/runa" "$prefix/bin/runa" 755
-}
-
 # The link of a handler that is no longer listed stays, since its containers' shims still call it.
 link_handlers() {
 	local name
@@ -92,11 +104,34 @@ link_handlers() {
 	done
 }
 
-# copy_policy PATH: as it is, be it a symlink, with its mode and owner.
+# holds_login FILE: whether it could have a URL with USER:PASSWORD@. A wrong yes costs little, since only root's runa
+# reads the node's policy.
+holds_login() {
+	LC_ALL=C grep -Eq ':([\\]?/){2}([^"\\]|[\\].)*@|[\\]u' "$1"
+}
+
+# write_policy PATH. One with a login is written anew even if the text is there, in a file that others can read.
+write_policy() {
+	if ! holds_login "$POLICY"; then
+		put "$POLICY" "$1" 644
+	elif [ "$(stat -c %a:%u "$node$1" 2>/dev/null)" = 600:0 ]; then
+		put "$POLICY" "$1" 600
+	else
+		replace "$POLICY" "$1" 600
+	fi
+}
+
+# copy_policy PATH: as it is, be it a symlink, with its mode and owner. Only one with a login becomes root's alone.
 copy_policy() {
 	rm -f "$node$1.new"
 	cp -a "$node$policy" "$node$1.new"
-	[ -L "$node$1.new" ] || sync "$node$1.new"
+	if [ ! -L "$node$1.new" ]; then
+		if holds_login "$node$1.new"; then
+			chown 0 "$node$1.new"
+			chmod 600 "$node$1.new"
+		fi
+		sync "$node$1.new"
+	fi
 	mv "$node$1.new" "$node$1"
 	say "kept $policy as $1"
 }
@@ -118,12 +153,12 @@ put_policy() {
 		if is_there $own_policy; then mv "$node$own_policy" "$node$(free_name $own_policy)"; fi
 		if is_there $policy; then copy_policy $own_policy; fi
 		# First, so that no later run takes our policy for the node's.
-		put "$POLICY" "$installed_policy" 644
+		write_policy "$installed_policy"
 	elif is_there $policy && ! policy_is_ours && ! cmp -s "$POLICY" "$node$policy"; then
 		copy_policy "$(free_name $policy.edited)"
 	fi
-	put "$POLICY" $policy 644
-	put "$POLICY" "$installed_policy" 644
+	write_policy $policy
+	write_policy "$installed_policy"
 }
 
 # A policy that someone else wrote or changed stays, and one that ours replaced comes back.
@@ -150,7 +185,7 @@ remove_files() {
 	[ -d "$node$prefix" ] || return 0
 	remove_policy
 	remove_old_libraries
-	discard_staged_program
+	discard_stage
 	forget_change
 	rm -f "$node$prefix"/bin/runa "$node$prefix"/bin/runa-*
 	rm -f "$node$prefix/$http_dir"/runa-http* "$node$prefix/$http_dir"/lib/lib*.so*

@@ -37,9 +37,13 @@ close_node() {
 	rmdir "$work"
 }
 
-# put FILE PATH MODE [UID:GID]: a reader sees the old file or the new, and a running program keeps the old.
+# put FILE PATH MODE [UID:GID]: replaces it, unless it has that content.
 put() {
-	if cmp -s "$1" "$node$2"; then return; fi
+	cmp -s "$1" "$node$2" || replace "$@"
+}
+
+# replace FILE PATH MODE [UID:GID]: a reader sees the old file or the new, and a running program keeps the old.
+replace() {
 	if mkdir -p "$node${2%/*}" && (umask 077 && cat "$1" >"$node$2.new") &&
 		{ [ -z "${4-}" ] || chown "$4" "$node$2.new"; } && chmod "$3" "$node$2.new" &&
 		sync "$node$2.new" && mv -f "$node$2.new" "$node$2" && sync "$node${2%/*}"; then
