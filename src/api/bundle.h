@@ -19,7 +19,7 @@ struct explain_result {
 
 	/* As in the profile, after the annotations. */
 	struct secrets secrets;
-	struct oci_strings allow_urls, deny_hosts;
+	struct oci_strings allow_hosts, allow_urls, deny_hosts;
 	const char *upstream_proxy, *upstream_ca;
 	bool allow_ech;
 

@@ -20,6 +20,7 @@ static const struct oci_field explain_result_fields[] = {
 	OCI_FIELD(struct explain_result, timeout_ms, "timeoutMs", OCI_U64, .flags = OCI_OMIT_ZERO),
 	OCI_FIELD(struct explain_result, audit, "audit", OCI_BOOL, .flags = OCI_OMIT_ZERO),
 	OCI_FIELD(struct explain_result, shares, "shares", OCI_STRUCT, .type = &shares_type),
+	OCI_FIELD(struct explain_result, allow_hosts, "allowHosts", OCI_STRINGS),
 	OCI_FIELD(struct explain_result, secrets, "secrets", OCI_OBJECTS, .type = &secret_type),
 	OCI_FIELD(struct explain_result, allow_urls, "allowUrls", OCI_STRINGS),
 	OCI_FIELD(struct explain_result, deny_hosts, "denyHosts", OCI_STRINGS),
@@ -137,6 +138,7 @@ static void examine(struct explanation *e)
 
 static void describe_egress(const struct profile *profile, struct explain_result *result)
 {
+	result->allow_hosts = profile->allow_hosts;
 	result->secrets = profile->secrets;
 	result->allow_urls = profile->allow_urls;
 	result->deny_hosts = profile->deny_hosts;

@@ -10,6 +10,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/list.h"
+#include "base/log.h"
 #include "policy/egress.h"
 #include "policy/ports.h"
 #include "proxy/control.h"
@@ -51,6 +52,35 @@ static int check_published(const struct container *container, const struct profi
 	return 0;
 }
 
+static bool has_wildcard_on(struct oci_arena *arena, const struct egress *egress, uint16_t port)
+{
+	struct host_rules hosts = egress_hosts(arena, egress);
+
+	FOR_EACH (host, hosts)
+		if (host->wildcard && host->port == port)
+			return true;
+	return false;
+}
+
+/* At the start one listener serves both. Later a wildcard's cannot be bound beside the host port's. */
+static int check_host_ports(const struct container *container, const struct profile *profile,
+                            struct error *err)
+{
+	struct oci_arena *arena = container->runtime->arena;
+	struct egress before, after;
+
+	if (egress_parse(arena, container->record->profile, &before, err) < 0 ||
+	    egress_parse(arena, profile, &after, err) < 0)
+		return -1;
+	FOR_EACH (port, before.host_ports)
+		if (has_wildcard_on(arena, &after, *port) && !has_wildcard_on(arena, &before, *port))
+			return fail(
+				err,
+				"--allow-host: %s has --host-port %u, so a wildcard can get that port only at the start; name each host, or start the sandbox anew with both",
+				container->id, *port);
+	return 0;
+}
+
 static int check_proxy(const struct container *container, struct error *err)
 {
 	const struct record *record = container->record;
@@ -80,12 +110,13 @@ int hosts_update_plan(struct container *container, const struct host_changes *ch
                       struct error *err)
 {
 	const struct record *record = container->record;
-	const struct profile *bound = NULL;
+	struct host_bounds bounds = { .denials = record->extras->fixed_denials };
 
-	if ((!record->sandbox && !(bound = load_bound(container, err))) ||
-	    host_changes_plan(container->runtime->arena, record->profile, bound, changes, plan, err) < 0)
+	if ((!record->sandbox && !(bounds.profile = load_bound(container, err))) ||
+	    host_changes_plan(container->runtime->arena, record->profile, &bounds, changes, plan, err) < 0)
 		return -1;
-	if (plan->widened && check_published(container, plan->widened, err) < 0)
+	if (plan->widened && (check_published(container, plan->widened, err) < 0 ||
+	                      check_host_ports(container, plan->widened, err) < 0))
 		return -1;
 	/* With no host there is nothing to cut, and a denial is only kept for later. */
 	if (!plan->widened && !profile_has_hosts(record->profile))
@@ -179,5 +210,11 @@ int hosts_update_apply(struct container *container, const struct host_plan *plan
 	process_defer_signals(&mask);
 	int result = apply(container, plan, err);
 	process_restore_signals(&mask);
-	return result;
+	if (result < 0)
+		return -1;
+	FOR_EACH (word, plan->only_lifted)
+		log_warning(
+			"--allow-host %s has only lifted that denial, so the hosts that were allowed before are open again",
+			*word);
+	return 0;
 }

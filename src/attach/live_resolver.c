@@ -67,7 +67,8 @@ static int make_copy(void *context, struct error *err)
 
 /*
  * A sandbox's root is a tmpfs of its own, which only its mount makes read-only. The file is made through a
- * second mount, which no process inside can reach. Any other /etc is the host's, and is not written.
+ * second mount, which no process inside can reach. Any other /etc is an image's or a share, and is not
+ * written.
  */
 static int make_mount_point(int root_fd, int etc_fd, const char *path, struct error *err)
 {
@@ -76,9 +77,10 @@ static int make_mount_point(int root_fd, int etc_fd, const char *path, struct er
 	if (spot_of(root_fd, &root, err) < 0 || spot_of(etc_fd, &etc, err) < 0)
 		return -1;
 	if (etc.mount_id != root.mount_id)
-		return fail(err,
-		            "the sandbox's /etc comes from the host, and has no such file to mount over; "
-		            "create an empty one there, and run this again");
+		return fail(
+			err,
+			"the sandbox's /etc, from its --rootfs or a shared path, has no such file to mount over; "
+			"create an empty one there, and run this again");
 
 	autoclose int writable_fd = tree_clone(root_fd, "", true, err);
 	if (writable_fd < 0 ||

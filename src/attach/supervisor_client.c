@@ -28,12 +28,12 @@ static bool is_supervised(const struct container *container)
 
 /*
  * For the hint about a port that the proxy has taken. Without an audit only a sandbox's broker can read the
- * address, and the usual hosts, all on port 443, are not worth a detour for each bind.
+ * address. A signal can interrupt a watched bind, which is too high a price for ports that few servers want.
  */
 static bool watches_binds(const struct record *record)
 {
 	return record->profile->audit ? profile_has_hosts(record->profile) || record->profile->host_ports.len
-	                              : record->sandbox && taken_ports_are_unusual(record->profile);
+	                              : record->sandbox && taken_ports_are_unprivileged(record->profile);
 }
 
 /*
@@ -49,7 +49,7 @@ static void begin_auditing(struct container *container, bool wanted)
 	container->starting.wants_listener =
 		wanted && (profile->audit || (profile_enforces(profile, CONTROL_SECCOMP) &&
 	                                      !bundle_has_agent(container->config)));
-	container->starting.wants_binds = watches_binds(container->record);
+	container->starting.wants_binds = container->record->extras->watches_binds;
 	state->auditing = true;
 	state->sink = (struct audit_sink){ { profile, container->record->sandbox,
 		                             container->record->protection != NULL },
@@ -91,6 +91,8 @@ static int prepare(struct container *container, struct error *err)
 {
 	const struct record *record = container->record;
 
+	/* Saved, so that an exec sends no bind to an agent that an earlier release has started. */
+	record->extras->watches_binds = watches_binds(record);
 	begin_auditing(container, record->foreground || supervisor_takes_calls(record));
 	if (record->sandbox || supervisor_is_needed(container))
 		container->attached->sink.log.header = log_header_make(container);

@@ -24,6 +24,8 @@ static const struct option explain_flags[] = {
 
 static void print_egress(struct oci_arena *arena, const struct explain_result *result)
 {
+	if (result->allow_hosts.len)
+		printf("Allowed hosts: %s\n", text_join(arena, &result->allow_hosts, ", "));
 	FOR_EACH (secret, result->secrets)
 		printf("Secret: %s for %s, from %s\n", secret->name, text_join(arena, &secret->hosts, ", "),
 		       secret->file ? text_printable(arena, secret->file) : "runa's own variable");

@@ -207,6 +207,13 @@ struct address_verdict address_judge(const struct in6_addr *address, bool own,
 	return !verdict.final && address_is_among(address, allowed) ? (struct address_verdict){ 0 } : verdict;
 }
 
+const char *address_forbidden(const struct in6_addr *address)
+{
+	struct address_verdict verdict = address_judge(address, false, &(struct address_ranges){ 0 });
+
+	return verdict.final ? verdict.refusal : NULL;
+}
+
 int address_ranges_parse(struct oci_arena *arena, const struct oci_strings *texts,
                          struct address_ranges *ranges, struct error *err)
 {

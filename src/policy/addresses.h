@@ -40,3 +40,6 @@ struct address_verdict {
 /* own says that the address is one of this host's. */
 struct address_verdict address_judge(const struct in6_addr *address, bool own,
                                      const struct address_ranges *allowed);
+
+/* What the address is, if no allowed range could ever open it; or else NULL. */
+const char *address_forbidden(const struct in6_addr *address);

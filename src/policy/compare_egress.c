@@ -9,10 +9,7 @@
 
 static bool names(const struct egress *egress, const struct host_rule *hosts)
 {
-	FOR_EACH (rule, egress->allowed)
-		if (*rule->name && host_rule_covers(rule, hosts))
-			return true;
-	return egress_inspects(egress, hosts);
+	return host_rules_cover_by_name(&egress->allowed, hosts) || egress_inspects(egress, hosts);
 }
 
 static bool allows_more_requests(const struct egress *a, const struct egress *b,

@@ -22,25 +22,12 @@ static int parse_word(struct oci_arena *arena, const char *text, struct host_wor
 	return 0;
 }
 
-static bool same_rule(const struct host_rule *one, const struct host_rule *other)
-{
-	return one->port == other->port && one->wildcard == other->wildcard &&
-	       text_equal(one->name, other->name);
-}
-
-static bool has_rule(const struct host_rules *rules, const struct host_rule *wanted)
-{
-	FOR_EACH (rule, *rules)
-		if (same_rule(rule, wanted))
-			return true;
-	return false;
-}
-
 /* A profile in the making. Its two lists of hosts are in step with those of egress. */
 struct host_edit {
 	struct oci_arena *arena;
 	struct profile *profile;
 	struct egress egress;
+	struct oci_strings only_lifted;
 };
 
 static int edit_begin(struct oci_arena *arena, const struct profile *from, struct host_edit *edit,
@@ -57,7 +44,7 @@ static int add_denials(struct host_edit *edit, const struct oci_strings *texts, 
 	FOR_EACH (text, *texts) {
 		if (parse_word(edit->arena, *text, &word, err) < 0)
 			return -1;
-		if (has_rule(&edit->egress.denied, &word.denying))
+		if (host_rules_have(&edit->egress.denied, &word.denying))
 			continue;
 		LIST_APPEND(edit->arena, edit->egress.denied, word.denying);
 		LIST_APPEND(edit->arena, edit->profile->deny_hosts, *text);
@@ -76,8 +63,8 @@ static bool lift_denials(struct host_edit *edit, const struct host_word *word, c
 	for (size_t i = 0; i < rules.len; i++) {
 		const struct host_rule *rule = &rules.items[i];
 
-		if ((same_rule(rule, &word->denying) || same_rule(rule, &word->allowing)) &&
-		    !has_rule(fixed, rule))
+		if ((host_rule_equal(rule, &word->denying) || host_rule_equal(rule, &word->allowing)) &&
+		    !host_rules_have(fixed, rule))
 			continue;
 		LIST_APPEND(edit->arena, edit->egress.denied, *rule);
 		LIST_APPEND(edit->arena, edit->profile->deny_hosts, texts.items[i]);
@@ -85,21 +72,31 @@ static bool lift_denials(struct host_edit *edit, const struct host_word *word, c
 	return edit->egress.denied.len < rules.len;
 }
 
-static void allow_freely(struct host_edit *edit, const struct host_word *word)
+/*
+ * Lifting a denial gives back what it took. To add the word as well would turn the undoing of a denial of "*"
+ * into the opening of every host. One name that was never allowed can only be meant to be added.
+ */
+static int allow_freely(struct host_edit *edit, const struct host_word *word,
+                        const struct oci_strings *denials, struct error *err)
 {
-	lift_denials(edit, word, &(struct host_rules){ 0 });
-	if (has_rule(&edit->egress.allowed, &word->allowing))
-		return;
-	LIST_APPEND(edit->arena, edit->egress.allowed, word->allowing);
-	LIST_APPEND(edit->arena, edit->profile->allow_hosts, word->text);
-}
+	struct host_rules hosts = egress_hosts(edit->arena, &edit->egress), fixed;
 
-static bool overlaps(const struct host_rules *hosts, const struct host_rule *other)
-{
-	FOR_EACH (host, *hosts)
-		if (host_rule_covers(host, other) || host_rule_covers(other, host))
-			return true;
-	return false;
+	if (host_denials_parse(edit->arena, denials, &fixed, err) < 0)
+		return -1;
+	if (host_rules_cover(&fixed, &word->allowing))
+		return fail_as(
+			err, ERROR_REFUSED,
+			"the denyHosts of profile %s cover %s, and an update cannot lift those; change the policy, and start the sandbox anew",
+			edit->profile->name, word->text);
+	if (lift_denials(edit, word, &fixed) &&
+	    (word->denying.wildcard || host_rules_overlap(&hosts, &word->denying))) {
+		if (!host_rules_cover(&hosts, &word->allowing))
+			LIST_APPEND(edit->arena, edit->only_lifted, word->text);
+	} else if (!host_rules_have(&edit->egress.allowed, &word->allowing)) {
+		LIST_APPEND(edit->arena, edit->egress.allowed, word->allowing);
+		LIST_APPEND(edit->arena, edit->profile->allow_hosts, word->text);
+	}
+	return 0;
 }
 
 /* A denial may be wider than the profile's hosts, and lifting it gives back only those. */
@@ -112,7 +109,7 @@ static int allow_within(struct host_edit *edit, const struct host_word *word, co
 		return -1;
 
 	struct host_rules hosts = egress_hosts(edit->arena, &most);
-	bool lifts = lift_denials(edit, word, &most.denied) && overlaps(&hosts, &word->denying);
+	bool lifts = lift_denials(edit, word, &most.denied) && host_rules_overlap(&hosts, &word->denying);
 	if (egress_denies(&most, &word->allowing) || !(lifts || host_rules_cover(&hosts, &word->allowing)))
 		return fail_as(
 			err, ERROR_REFUSED,
@@ -140,7 +137,7 @@ static int check_not_outranked(const struct host_edit *edit, const char *text, s
 	return 0;
 }
 
-static int add_allowed(struct host_edit *edit, const struct profile *bound,
+static int add_allowed(struct host_edit *edit, const struct host_bounds *bounds,
                        const struct host_changes *changes, struct error *err)
 {
 	struct host_rules denied_now;
@@ -155,9 +152,8 @@ static int add_allowed(struct host_edit *edit, const struct profile *bound,
 			return fail(err,
 			            "%s is also given to --deny-host, which outranks it; drop one of the two",
 			            *text);
-		if (!bound)
-			allow_freely(edit, &word);
-		else if (allow_within(edit, &word, bound, err) < 0)
+		if ((bounds->profile ? allow_within(edit, &word, bounds->profile, err)
+		                     : allow_freely(edit, &word, &bounds->denials, err)) < 0)
 			return -1;
 	}
 	FOR_EACH (text, changes->allow)
@@ -170,8 +166,9 @@ static int add_allowed(struct host_edit *edit, const struct profile *bound,
 	return egress_parse(edit->arena, edit->profile, &edit->egress, err);
 }
 
-int host_changes_plan(struct oci_arena *arena, const struct profile *present, const struct profile *bound,
-                      const struct host_changes *changes, struct host_plan *plan, struct error *err)
+int host_changes_plan(struct oci_arena *arena, const struct profile *present,
+                      const struct host_bounds *bounds, const struct host_changes *changes,
+                      struct host_plan *plan, struct error *err)
 {
 	struct host_edit narrowing, widening;
 
@@ -182,10 +179,10 @@ int host_changes_plan(struct oci_arena *arena, const struct profile *present, co
 		return fail_context(err, "--deny-host");
 	if (edit_begin(arena, narrowing.profile, &widening, err) < 0)
 		return -1;
-	if (changes->allow.len && (add_allowed(&widening, bound, changes, err) < 0 ||
+	if (changes->allow.len && (add_allowed(&widening, bounds, changes, err) < 0 ||
 	                           profile_check_hosts(widening.profile, err) < 0))
 		return fail_context(err, "--allow-host");
 	*plan = (struct host_plan){ changes->deny.len ? narrowing.profile : NULL,
-		                    changes->allow.len ? widening.profile : NULL };
+		                    changes->allow.len ? widening.profile : NULL, widening.only_lifted };
 	return 0;
 }

@@ -107,13 +107,24 @@ int host_denials_parse(struct oci_arena *arena, const struct oci_strings *texts,
 	return parse_rules(arena, texts, 0, rules, err);
 }
 
-void host_rules_add(struct oci_arena *arena, struct host_rules *rules, const struct host_rule *added)
+bool host_rule_equal(const struct host_rule *one, const struct host_rule *other)
+{
+	return one->port == other->port && one->wildcard == other->wildcard &&
+	       text_equal(one->name, other->name);
+}
+
+bool host_rules_have(const struct host_rules *rules, const struct host_rule *wanted)
 {
 	FOR_EACH (rule, *rules)
-		if (rule->port == added->port && rule->wildcard == added->wildcard &&
-		    text_equal(rule->name, added->name))
-			return;
-	LIST_APPEND(arena, *rules, *added);
+		if (host_rule_equal(rule, wanted))
+			return true;
+	return false;
+}
+
+void host_rules_add(struct oci_arena *arena, struct host_rules *rules, const struct host_rule *added)
+{
+	if (!host_rules_have(rules, added))
+		LIST_APPEND(arena, *rules, *added);
 }
 
 const char *host_rule_text(struct oci_arena *arena, const struct host_rule *rule)
@@ -154,6 +165,23 @@ bool host_rules_cover(const struct host_rules *rules, const struct host_rule *pa
 	return false;
 }
 
+bool host_rules_cover_by_name(const struct host_rules *rules, const struct host_rule *part)
+{
+	FOR_EACH (rule, *rules)
+		if (*rule->name && host_rule_covers(rule, part))
+			return true;
+	return false;
+}
+
+/* Two patterns are nested, or else share no name. */
+bool host_rules_overlap(const struct host_rules *rules, const struct host_rule *hosts)
+{
+	FOR_EACH (rule, *rules)
+		if (host_rule_covers(rule, hosts) || host_rule_covers(hosts, rule))
+			return true;
+	return false;
+}
+
 bool host_rules_allow(const struct host_rules *rules, const char *name, uint16_t port)
 {
 	return host_name_is_valid(name) && host_rules_cover(rules, &(struct host_rule){ name, false, port });
@@ -161,10 +189,8 @@ bool host_rules_allow(const struct host_rules *rules, const char *name, uint16_t
 
 bool host_rules_name(const struct host_rules *rules, const char *name, uint16_t port)
 {
-	FOR_EACH (rule, *rules)
-		if (*rule->name && host_rule_covers(rule, &(struct host_rule){ name, false, port }))
-			return host_name_is_valid(name);
-	return false;
+	return host_rules_cover_by_name(rules, &(struct host_rule){ name, false, port }) &&
+	       host_name_is_valid(name);
 }
 
 const char *hosts_first_beyond(const struct oci_strings *texts, const struct oci_strings *base)

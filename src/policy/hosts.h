@@ -32,6 +32,9 @@ int host_denials_parse(struct oci_arena *arena, const struct oci_strings *texts,
 int host_rule_parse_named(struct oci_arena *arena, const char *text, struct host_rule *rule,
                           struct error *err);
 
+bool host_rule_equal(const struct host_rule *one, const struct host_rule *other);
+bool host_rules_have(const struct host_rules *rules, const struct host_rule *wanted);
+
 /* Unless the same rule is there. */
 void host_rules_add(struct oci_arena *arena, struct host_rules *rules, const struct host_rule *added);
 
@@ -41,6 +44,12 @@ const char *host_rule_text(struct oci_arena *arena, const struct host_rule *rule
 /* Whether every name of part is one of the rule's. A port of 0, on either side, agrees with any. */
 bool host_rule_covers(const struct host_rule *rule, const struct host_rule *part);
 bool host_rules_cover(const struct host_rules *rules, const struct host_rule *part);
+
+/* The same without "*". */
+bool host_rules_cover_by_name(const struct host_rules *rules, const struct host_rule *part);
+
+/* Whether some name is both one of these hosts and one of the rules'. */
+bool host_rules_overlap(const struct host_rules *rules, const struct host_rule *hosts);
 
 /* Whether a name in lower case is one that a rule could allow. No form of an IP address is. */
 bool host_name_is_valid(const char *name);

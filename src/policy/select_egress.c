@@ -91,16 +91,6 @@ static bool overlap(const struct host_rule *a, const struct host_rule *b, struct
 	return host_rule_covers(&first, shared);
 }
 
-static bool overlaps_any(const struct host_rule *hosts, const struct host_rules *rules)
-{
-	struct host_rule shared;
-
-	FOR_EACH (rule, *rules)
-		if (overlap(hosts, rule, &shared))
-			return true;
-	return false;
-}
-
 /* A host that has lost its last URL rule would take any request, if a secret or allowHosts leads to it. */
 static void deny_unruled(struct oci_arena *arena, const struct egress *granted, struct egress *picked,
                          struct profile *profile)
@@ -112,7 +102,7 @@ static void deny_unruled(struct oci_arena *arena, const struct egress *granted, 
 	FOR_EACH (rule, granted->urls) {
 		const struct host_rule hosts = { rule->host.name, rule->host.wildcard, 0 };
 
-		if (overlaps_any(&hosts, &ruled) || !overlaps_any(&hosts, &reached) ||
+		if (host_rules_overlap(&ruled, &hosts) || !host_rules_overlap(&reached, &hosts) ||
 		    egress_denies(picked, &hosts))
 			continue;
 		LIST_APPEND(arena, picked->denied, hosts);
@@ -151,6 +141,12 @@ static int keep_restrictions(struct oci_arena *arena, const struct profile *base
 		return -1;
 
 	const char *key = egress_looser_key(profile, base);
+	if (base->upstream_proxy && text_equal(key, "allowHosts"))
+		return fail_as(
+			err, ERROR_REFUSED,
+			"profile %s has an upstream proxy, which would be asked for a host from its \"*\" by name, with no "
+			"check of the address; list \"*\" or only hosts that the profile names, or have the host added to its allowHosts",
+			base->name);
 	if (key)
 		return fail_as(
 			err, ERROR_REFUSED,

@@ -18,6 +18,8 @@ static const struct oci_field profile_extras_fields[] = {
 	OCI_FIELD(struct profile_extras, shares, "shares", OCI_STRUCT, .type = &shares_type),
 	OCI_FIELD(struct profile_extras, pause, "pause", OCI_BOOL, .flags = OCI_OMIT_ZERO),
 	OCI_FIELD(struct profile_extras, network_sysctls, "networkSysctls", OCI_PAIRS),
+	OCI_FIELD(struct profile_extras, fixed_denials, "fixedDenials", OCI_STRINGS),
+	OCI_FIELD(struct profile_extras, watches_binds, "watchesBinds", OCI_BOOL, .flags = OCI_OMIT_ZERO),
 };
 const struct oci_type profile_extras_type = OCI_TYPE(struct profile_extras, profile_extras_fields);
 
@@ -113,7 +115,9 @@ int tighten_config(struct tightening *t, struct oci_config *config, struct profi
 
 	/* What names a mount by its index in the request comes before what adds or drops one. */
 	tighten_namespaces(t, config);
-	*extras = (struct profile_extras){ .devices = tighten_devices(t, config), .ports = ports };
+	*extras = (struct profile_extras){ .devices = tighten_devices(t, config),
+		                           .ports = ports,
+		                           .fixed_denials = extras->fixed_denials };
 	if (pod_claims_pause(config))
 		extras->network_sysctls = asked;
 	tighten_mounts(t, config);

@@ -39,6 +39,9 @@ struct profile_extras {
 	bool pause;           /* none of the image's programs runs: see container/pause.h */
 	struct oci_pairs
 		network_sysctls; /* the net.* that a pause container asked for, for the rest of its pod */
+	struct oci_strings
+		fixed_denials; /* a sandbox's denied hosts that no flag gave, and no update lifts */
+	bool watches_binds;    /* its seccomp agent was started to be told of bind */
 };
 
 extern const struct oci_type profile_extras_type;
@@ -50,6 +53,7 @@ extern const struct oci_type profile_extras_type;
 /*
  * Each of these tightens its argument in place, which has passed config/validate.h. They go on after a
  * refusal, so that changes is complete, and then fail with the first one.
+ * Of what extras held, only the fixed denials stay.
  */
 int tighten_config(struct tightening *t, struct oci_config *config, struct profile_extras *extras,
                    struct error *err);

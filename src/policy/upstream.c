@@ -43,6 +43,16 @@ static const char *parse_host(struct oci_arena *arena, const char *text, size_t 
 	return host_name_is_valid(host) ? host : NULL;
 }
 
+static int check_address(const char *host, struct error *err)
+{
+	struct in6_addr address;
+	const char *kind = address_parse(host, &address) ? address_forbidden(&address) : NULL;
+
+	return kind ? fail(err, "%s is %s, which can never be reached; give another address of the proxy",
+	                   host, kind)
+	            : 0;
+}
+
 int upstream_url_parse(struct oci_arena *arena, const char *text, struct upstream_url *url, struct error *err)
 {
 	if (strncasecmp(text, SCHEME, strlen(SCHEME)) != 0)
@@ -68,7 +78,7 @@ int upstream_url_parse(struct oci_arena *arena, const char *text, struct upstrea
 			"the proxy's host is not a name, an IPv4 address or an IPv6 one in brackets; " FORM);
 	if (*colon && !port_parse(colon + 1, &url->port))
 		return fail(err, "the proxy's port is not a number from 1 to 65535; " FORM);
-	return 0;
+	return check_address(url->host, err);
 }
 
 int profile_set_upstream(struct oci_arena *arena, struct profile *profile, const char *text,

@@ -114,8 +114,8 @@ static void replies_close(struct replies *replies)
 		fd_close(&replies->items[--replies->len]);
 }
 
-int lookup_start(struct lookup_pool *pool, const struct address_ranges *own, struct budget *budget,
-                 bool leave_root, struct error *err)
+int lookup_start(struct lookup_pool *pool, size_t workers, const struct address_ranges *own,
+                 struct budget *budget, bool leave_root, struct error *err)
 {
 	__attribute__((cleanup(replies_close))) struct replies replies = { .len = 0 };
 	autoclose int theirs = -1;
@@ -134,7 +134,8 @@ int lookup_start(struct lookup_pool *pool, const struct address_ranges *own, str
 		.main = worker_main,
 		.context = &(struct worker){ theirs, own, { .budget = budget } },
 	};
-	FOR_EACH_ROW (pidfd, pool->pidfds) {
+	pool->pidfds.len = workers;
+	FOR_EACH (pidfd, pool->pidfds) {
 		int *reply_fd = &replies.items[replies.len++];
 
 		*reply_fd = -1;
@@ -154,10 +155,10 @@ void lookup_stop(struct lookup_pool *pool)
 {
 	siginfo_t ignored;
 
-	FOR_EACH_ROW (pidfd, pool->pidfds)
+	FOR_EACH (pidfd, pool->pidfds)
 		process_signal(*pidfd, SIGKILL);
 	fd_close(&pool->channel);
-	FOR_EACH_ROW (pidfd, pool->pidfds)
+	FOR_EACH (pidfd, pool->pidfds)
 		waitid(P_PIDFD, (id_t)*pidfd, &ignored, WEXITED);
 }
 

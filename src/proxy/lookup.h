@@ -1,6 +1,7 @@
 /*
- * Resolves allowed names in the upstream network. getaddrinfo blocks, opens files and loads NSS modules, so
- * it runs in a few helpers (runa-lookup), which take questions from one socket and end with the proxy.
+ * Resolves names. getaddrinfo blocks, opens files and loads NSS modules, so it runs in a pool of helpers
+ * (runa-lookup), which take questions from one socket and end with the proxy. A pool keeps the network
+ * namespace and the root that the proxy had when it started the pool.
  */
 #pragma once
 
@@ -33,16 +34,19 @@ struct lookup_answer {
 };
 
 struct lookup_pool {
-	int channel;
-	int pidfds[LOOKUP_WORKERS];
+	int channel; /* -1 until it is started */
+	struct {
+		int items[LOOKUP_WORKERS];
+		size_t len;
+	} pidfds;
 };
 
 /* Adds the addresses of the caller's network namespace. */
 int lookup_own_addresses(struct oci_arena *arena, struct address_ranges *own, struct error *err);
 
 /* Returns once all are confined. own holds addresses that count as the host's beside their namespace's. */
-int lookup_start(struct lookup_pool *pool, const struct address_ranges *own, struct budget *budget,
-                 bool leave_root, struct error *err);
+int lookup_start(struct lookup_pool *pool, size_t workers, const struct address_ranges *own,
+                 struct budget *budget, bool leave_root, struct error *err);
 void lookup_stop(struct lookup_pool *pool);
 
 /* Neither waits. lookup_receive gives 1 for an answer, 0 if none is queued, and -1 once none can come. */

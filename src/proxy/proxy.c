@@ -92,13 +92,14 @@ static void note_attempts(struct proxy *proxy)
 	}
 }
 
-static void take_answer(struct proxy *proxy)
+static void take_answer(struct proxy *proxy, const struct lookup_pool *pool,
+                        void (*take)(struct proxy *proxy, const struct lookup_answer *answer))
 {
 	struct lookup_answer answer;
-	int result = lookup_receive(&proxy->lookups, &answer);
+	int result = lookup_receive(pool, &answer);
 
 	if (result > 0)
-		route_take_answer(proxy, &answer);
+		take(proxy, &answer);
 	proxy->ended |= result < 0;
 }
 
@@ -124,7 +125,10 @@ static void serve(struct proxy *proxy, const struct epoll_event *event)
 		inbound_accept(proxy, index);
 		break;
 	case ROLE_ANSWERS:
-		take_answer(proxy);
+		take_answer(proxy, &proxy->lookups, route_take_answer);
+		break;
+	case ROLE_PROXY_ANSWERS:
+		take_answer(proxy, &proxy->proxy_lookup, route_take_proxy_answer);
 		break;
 	case ROLE_INSPECTOR:
 	case ROLE_BACKLOG:
@@ -301,6 +305,7 @@ static int start_watching(struct proxy *proxy, struct error *err)
 	if ((proxy->epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0)
 		return fail_errno(err, "create an epoll set");
 	if (watch(proxy, proxy->lookups.channel, ROLE_ANSWERS, 0, err) < 0 ||
+	    watch(proxy, proxy->proxy_lookup.channel, ROLE_PROXY_ANSWERS, 0, err) < 0 ||
 	    watch(proxy, proxy->inspector.channel, ROLE_INSPECTOR, 0, err) < 0 ||
 	    watch(proxy, proxy->inspector.events, ROLE_EVENTS, 0, err) < 0)
 		return -1;
@@ -367,12 +372,29 @@ static int enter_upstream(struct proxy *proxy, struct error *err)
 	return 0;
 }
 
+/*
+ * This must come before enter_upstream. A pod chooses its own hosts file and name servers, and with those it
+ * could name itself as the upstream proxy, and be sent the password.
+ */
+static int start_proxy_lookup(struct proxy *proxy, struct error *err)
+{
+	const struct proxy_args *args = proxy->args;
+	struct in6_addr address;
+
+	if (!resolves_names(args) || !args->egress.proxy_host ||
+	    address_parse(args->egress.proxy_host, &address))
+		return 0;
+	return lookup_start(&proxy->proxy_lookup, 1, &(struct address_ranges){ 0 }, args->budget,
+	                    args->leave_root, err);
+}
+
 static int start_lookups(struct proxy *proxy, const struct address_ranges *own, struct error *err)
 {
 	struct host_rules hosts = egress_hosts(proxy->arena, &proxy->egress);
 
 	proxy->names = names_from_rules(proxy->arena, &hosts);
-	if (lookup_start(&proxy->lookups, own, proxy->args->budget, proxy->args->leave_root, err) < 0)
+	if (lookup_start(&proxy->lookups, LOOKUP_WORKERS, own, proxy->args->budget, proxy->args->leave_root,
+	                 err) < 0)
 		return -1;
 	route_prepare(proxy);
 	return 0;
@@ -382,6 +404,7 @@ static int confine(const struct proxy *proxy, int connection, struct error *err)
 {
 	const struct proxy_args *args = proxy->args;
 	struct oci_arena *arena = proxy->arena;
+	const struct lookup_pool *pools[] = { &proxy->lookups, &proxy->proxy_lookup };
 	struct OCI_LIST(struct helper_rule) calls = { 0 };
 	struct OCI_LIST(int) fds = { 0 };
 
@@ -392,9 +415,9 @@ static int confine(const struct proxy *proxy, int connection, struct error *err)
 	if (connects_out(args))
 		FOR_EACH_ROW (rule, host_calls)
 			LIST_APPEND(arena, calls, *rule);
-	if (resolves_names(args)) {
-		LIST_APPEND(arena, fds, proxy->lookups.channel);
-		FOR_EACH_ROW (pidfd, proxy->lookups.pidfds)
+	FOR_EACH_ROW (pool, pools) {
+		LIST_APPEND(arena, fds, (*pool)->channel);
+		FOR_EACH (pidfd, (*pool)->pidfds)
 			LIST_APPEND(arena, fds, *pidfd);
 	}
 	if (args->ports.len) {
@@ -422,8 +445,8 @@ static int set_up(struct proxy *proxy, int connection, struct error *err)
 	FOR_EACH_ROW (watcher, proxy->denials.watchers)
 		watcher->watch.fd = -1;
 	if ((resolves_names(args) && lookup_own_addresses(proxy->arena, &own, err) < 0) ||
-	    limit_flows(proxy, err) < 0 || enter_upstream(proxy, err) < 0 ||
-	    (args->ports.len && inbound_start(proxy, err) < 0) ||
+	    limit_flows(proxy, err) < 0 || start_proxy_lookup(proxy, err) < 0 ||
+	    enter_upstream(proxy, err) < 0 || (args->ports.len && inbound_start(proxy, err) < 0) ||
 	    (resolves_names(args) && start_lookups(proxy, &own, err) < 0) || start_watching(proxy, err) < 0)
 		return -1;
 	return confine(proxy, connection, err);
@@ -468,8 +491,8 @@ static int serve_container(struct proxy *proxy, int connection, struct error *er
 		watcher_settle(watcher);
 	wind_down(proxy, &workload);
 	oci_arena_free(&proxy->hosts_arena);
-	if (resolves_names(proxy->args))
-		lookup_stop(&proxy->lookups);
+	lookup_stop(&proxy->lookups);
+	lookup_stop(&proxy->proxy_lookup);
 	return result;
 }
 
@@ -493,6 +516,7 @@ static int proxy_main(void *context, struct error *err)
 		.egress = args->egress,
 		.sockets = *args->sockets,
 		.lookups.channel = -1,
+		.proxy_lookup.channel = -1,
 		.inspector = { .channel = args->inspector_fd, .events = args->inspector_events_fd },
 		.denials = { args->hints, args->denials_fd },
 		.inbound.maker = { .channel = -1, .pidfd = -1 },

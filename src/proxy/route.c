@@ -26,11 +26,12 @@ static uint32_t number_of(const struct flow *flow)
 static bool ask(struct proxy *proxy, uint32_t number, const char *name)
 {
 	struct resolution *known = &proxy->resolutions[number];
+	bool for_proxy = number == UPSTREAM_PROXY_NUMBER;
 	uint64_t now = clock_now_ms();
 
 	if (now < known->awaited_until_ms)
 		return true;
-	if (!lookup_ask(&proxy->lookups, number, name, number == UPSTREAM_PROXY_NUMBER))
+	if (!lookup_ask(for_proxy ? &proxy->proxy_lookup : &proxy->lookups, number, name, for_proxy))
 		return false;
 	known->awaited_until_ms = now + LOOKUP_MS;
 	return true;
@@ -53,7 +54,7 @@ void route_prepare(struct proxy *proxy)
 	}
 }
 
-/* An old answer serves until a new one comes, since every lookup process may be waiting for a dead server. */
+/* An old answer serves until a new one comes, since the lookup may be waiting for a dead server. */
 static void go_to_proxy(struct proxy *proxy, struct flow *flow)
 {
 	const struct resolution *known = &proxy->resolutions[UPSTREAM_PROXY_NUMBER];
@@ -159,20 +160,26 @@ void route_begin(struct proxy *proxy, struct flow *flow)
 		go_to_name(proxy, flow);
 }
 
-static void take_proxy_answer(struct proxy *proxy, const struct lookup_answer *answer)
+void route_take_proxy_answer(struct proxy *proxy, const struct lookup_answer *answer)
 {
 	struct resolution *known = &proxy->resolutions[UPSTREAM_PROXY_NUMBER];
+	struct lookup_answer passed = { 0 };
 
+	for (uint32_t i = 0; i < answer->count; i++)
+		if (!address_forbidden(&answer->found[i].address))
+			passed.found[passed.count++] = answer->found[i];
 	known->awaited_until_ms = 0;
-	if (answer->count)
-		*known = (struct resolution){ *answer, .fresh_until_ms = clock_now_ms() + ANSWER_LIFE_MS };
+	if (passed.count)
+		*known = (struct resolution){ passed, .fresh_until_ms = clock_now_ms() + ANSWER_LIFE_MS };
 	FOR_EACH (flow, proxy->flows) {
 		if (flow->state != FLOW_RESOLVING_PROXY)
 			continue;
-		if (answer->count)
-			dial_start(proxy, flow, answer);
+		if (passed.count)
+			dial_start(proxy, flow, &passed);
+		else if (answer->count)
+			dial_blame_proxy(proxy, flow, "its name leads to an address that is never allowed");
 		else
-			dial_blame_proxy(proxy, flow, "its name does not resolve");
+			dial_blame_proxy(proxy, flow, "its name does not resolve on the host");
 	}
 }
 
@@ -201,12 +208,10 @@ static void take_name_answer(struct proxy *proxy, const struct lookup_answer *an
 
 void route_take_answer(struct proxy *proxy, const struct lookup_answer *answer)
 {
-	if (answer->number == UPSTREAM_PROXY_NUMBER) {
-		take_proxy_answer(proxy, answer);
-	} else if (answer->number < NAMES_MAX) {
-		proxy->resolutions[answer->number].awaited_until_ms = 0;
-		take_name_answer(proxy, answer);
-	}
+	if (answer->number >= NAMES_MAX)
+		return;
+	proxy->resolutions[answer->number].awaited_until_ms = 0;
+	take_name_answer(proxy, answer);
 }
 
 /* If the lookup does end with addresses, they replace the failure that is recorded here. */

@@ -53,7 +53,8 @@ static int take_owner_of(int fd, int neighbour)
 /*
  * A wildcard may be allowed later, on a port where names have listeners. It can be bound beside those only if
  * all have SO_REUSEPORT, and beside their connections only with SO_REUSEADDR. No other listener gets the
- * first, or a server inside that sets it too would silently share that listener's connections.
+ * first, since a server inside that sets it too, and has the same owner, then shares the listener's
+ * connections.
  */
 int sockets_open_listener(struct endpoint endpoint, int neighbour, struct error *err)
 {

@@ -20,6 +20,7 @@ enum socket_role {
 	ROLE_QUERIES,
 	ROLE_ATTEMPTS,
 	ROLE_ANSWERS,
+	ROLE_PROXY_ANSWERS,
 	ROLE_CLOSINGS,
 	ROLE_INSPECTOR,
 	ROLE_BACKLOG, /* the same socket, while messages wait for room in it */
@@ -151,6 +152,7 @@ struct proxy {
 	struct names names;
 	struct resolution *resolutions; /* by the name's number */
 	struct lookup_pool lookups;
+	struct lookup_pool proxy_lookup; /* for the upstream proxy's name, on the host */
 	struct inspector_link inspector;
 	struct denial_log denials;
 
@@ -221,6 +223,7 @@ void outbound_cut_refused(struct proxy *proxy);
 void route_prepare(struct proxy *proxy); /* once the lookups have started */
 void route_begin(struct proxy *proxy, struct flow *flow);
 void route_take_answer(struct proxy *proxy, const struct lookup_answer *answer);
+void route_take_proxy_answer(struct proxy *proxy, const struct lookup_answer *answer);
 void route_expire(struct proxy *proxy, struct flow *flow);
 
 /* dial.c */

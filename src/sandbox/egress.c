@@ -123,6 +123,42 @@ static int check_flags_have_effect(const struct spec_builder *builder, struct er
 	return 0;
 }
 
+static int check_not_denied(struct oci_arena *arena, const struct egress *egress, const char *flag,
+                            const struct host_rules *hosts, struct error *err)
+{
+	FOR_EACH (host, *hosts)
+		if (egress_denies(egress, host))
+			return fail(
+				err,
+				"%s: %s is also denied, by --deny-host or the profile's denyHosts, which outranks it; drop one of the two",
+				flag, host_rule_text(arena, host));
+	return 0;
+}
+
+/* Only the flags' own hosts count, since --deny-host may well take one of the profile's away. */
+static int check_flags_are_not_denied(const struct spec_builder *builder, const struct egress *egress,
+                                      size_t inherited_secrets, struct error *err)
+{
+	const struct secrets *all = &builder->spec->profile->secrets;
+	struct oci_arena *arena = builder->arena;
+	struct host_rules allowed, of_secrets, of_urls = { 0 };
+	struct secrets secrets = { 0 };
+	struct url_rules urls;
+
+	for (size_t i = inherited_secrets; i < all->len; i++)
+		LIST_APPEND(arena, secrets, all->items[i]);
+	if (host_rules_parse(arena, &builder->options->allow_hosts, &allowed, err) < 0 ||
+	    secrets_parse(arena, &secrets, &of_secrets, err) < 0 ||
+	    url_rules_parse(arena, &builder->options->allow_urls, &urls, err) < 0)
+		return -1;
+	FOR_EACH (rule, urls)
+		host_rules_add(arena, &of_urls, &rule->host);
+	if (check_not_denied(arena, egress, "--allow-host", &allowed, err) < 0 ||
+	    check_not_denied(arena, egress, "--secret", &of_secrets, err) < 0)
+		return -1;
+	return check_not_denied(arena, egress, "--allow-url", &of_urls, err);
+}
+
 /* Later errors quote the name and the path, either of which is the value itself after a stray $. */
 static int check_source(const struct spec_builder *builder, const struct secret *secret, struct error *err)
 {
@@ -145,6 +181,7 @@ int builder_add_egress(struct spec_builder *builder, struct error *err)
 	size_t inherited = profile->secrets.len;
 	struct egress egress;
 
+	add_all(builder->arena, &builder->spec->extras.fixed_denials, &profile->deny_hosts);
 	add_all(builder->arena, &profile->allow_hosts, &options->allow_hosts);
 	add_all(builder->arena, &profile->allow_addresses, &options->allow_addresses);
 	add_all(builder->arena, &profile->deny_hosts, &options->deny_hosts);
@@ -163,6 +200,8 @@ int builder_add_egress(struct spec_builder *builder, struct error *err)
 	for (size_t i = inherited; i < profile->secrets.len; i++)
 		if (check_source(builder, &profile->secrets.items[i], err) < 0)
 			return -1;
+	if (check_flags_are_not_denied(builder, &egress, inherited, err) < 0)
+		return -1;
 	return check_flags_have_effect(builder, err);
 }
 

@@ -40,16 +40,19 @@ static enum reach reach_on(const struct profile *profile, uint16_t port)
 	return reach;
 }
 
-bool taken_ports_are_unusual(const struct profile *profile)
+bool taken_ports_are_unprivileged(const struct profile *profile)
 {
 	autoarena struct oci_arena scratch = { 0 };
 	struct egress egress = egress_of(&scratch, profile);
 	struct host_rules hosts = egress_hosts(&scratch, &egress);
 
 	FOR_EACH (host, hosts)
-		if (host->port != HOST_TLS_PORT)
+		if (host->port >= IPPORT_RESERVED)
 			return true;
-	return egress.host_ports.len > 0;
+	FOR_EACH (port, egress.host_ports)
+		if (*port >= IPPORT_RESERVED)
+			return true;
+	return false;
 }
 
 static bool ipv4_is_taken(in_addr_t address, enum reach reach)
@@ -89,10 +92,11 @@ uint16_t taken_port_of_bind(const struct profile *profile, const struct tracee *
 
 bool taken_port_deny(const struct hint_context *hints, uint16_t port, struct audit_event *event)
 {
+	/* The result is not seen, and with IPV6_V6ONLY or SO_REUSEPORT the bind may succeed. */
 	static const char *const reasons[] = {
-		[TAKES_WILDCARD] = "an allowed host: bind 127.0.0.1, or another port",
-		[TAKES_LOCALHOST] = "--host-port: bind another port",
-		[TAKES_ALL_IPV4] = "a wildcard host: bind another port",
+		[TAKES_WILDCARD] = "an allowed host: if the bind failed, use 127.0.0.1 or another port",
+		[TAKES_LOCALHOST] = "--host-port: if the bind failed, use another port",
+		[TAKES_ALL_IPV4] = "a wildcard host: if the bind failed, use another port",
 	};
 	autoarena struct oci_arena scratch = { 0 };
 	const char *reason = port ? reasons[reach_on(hints->profile, port)] : NULL;

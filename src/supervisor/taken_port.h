@@ -7,8 +7,8 @@
 #include "audit/hint.h"
 #include "supervisor/tracee.h"
 
-/* Whether the proxy has a port besides those of HTTPS and DNS. */
-bool taken_ports_are_unusual(const struct profile *profile);
+/* Whether the proxy has a port of 1024 or above. */
+bool taken_ports_are_unprivileged(const struct profile *profile);
 
 /* For a tracee that waits in bind: the port, if one of the proxy's listeners is in the way; or else 0. */
 uint16_t taken_port_of_bind(const struct profile *profile, const struct tracee *tracee);

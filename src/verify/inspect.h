@@ -58,10 +58,9 @@ struct inspection {
 	struct cgroup_limits limits;
 	struct shares sysctls; /* of the user namespace, if the caller may look */
 
-	bool inspector_is_gone, secret_reader_is_gone;
+	bool proxy_is_gone, inspector_is_gone, secret_reader_is_gone;
 
 	/* Only for a container with inbound ports. */
-	bool proxy_is_gone;
 	ino_t proxy_network; /* 0 if the caller may not look */
 	struct OCI_LIST(struct seen_port) ports;
 

@@ -3,10 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/fd.h"
 #include "base/file.h"
 #include "base/list.h"
-#include "base/process.h"
 #include "policy/ports.h"
 #include "verify/inspect.h"
 
@@ -36,17 +34,12 @@ int inspect_ports(const struct container *container, int proc_fd, struct inspect
 	const struct named_process *proxy = container->record->proxy;
 	struct oci_arena *arena = container->runtime->arena;
 	struct port_forwards forwards;
-	autoclose int pidfd = -1;
 	struct stat status;
 
-	if (!proxy || !container->record->extras->ports.len)
+	if (!proxy || seen->proxy_is_gone || !container->record->extras->ports.len)
 		return 0;
-	if (port_forwards_parse(arena, &container->record->extras->ports, &forwards, err) < 0 ||
-	    process_find(proxy->pid, proxy->start_time, &pidfd, err) < 0)
+	if (port_forwards_parse(arena, &container->record->extras->ports, &forwards, err) < 0)
 		return -1;
-	seen->proxy_is_gone = pidfd < 0;
-	if (seen->proxy_is_gone)
-		return 0;
 	if (fstatat(proc_fd, mem_format(arena, "%d/ns/net", proxy->pid), &status, 0) == 0)
 		seen->proxy_network = status.st_ino;
 

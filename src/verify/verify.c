@@ -22,6 +22,20 @@ static const char *list_or(const struct verifier *v, const struct oci_strings *w
 	return words->len ? text_join(v->arena, words, " ") : none;
 }
 
+static void verify_proxy(struct verifier *v)
+{
+	const char *ports = list_or(v, &v->profile->host_ports, NULL);
+
+	if (v->seen->proxy_is_gone)
+		DRIFT(v,
+		      "the relay has ended, so its hosts and ports are closed until the container is started anew");
+	if (!ports)
+		return;
+	v->verification.demanded = mem_format(v->arena, "%s; host ports %s", v->verification.demanded, ports);
+	v->verification.found =
+		mem_format(v->arena, "%s; the host's loopback is open on %s", v->verification.found, ports);
+}
+
 static void verify_inspector(struct verifier *v)
 {
 	if (!v->container->record->inspector)
@@ -53,6 +67,7 @@ static void verify_network(struct verifier *v)
 	}
 	v->verification.demanded = v->profile->loopback ? "only lo" : "only lo, down";
 	v->verification.found = up ? "only lo, up" : "only lo, down";
+	verify_proxy(v);
 	verify_ports(v);
 	verify_inspector(v);
 }

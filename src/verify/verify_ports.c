@@ -23,10 +23,8 @@ void verify_ports(struct verifier *v)
 	struct oci_strings declared = { 0 }, found = { 0 };
 
 	/* Until start, the proxy waits in runa's own namespace, and has no port. */
-	if (seen->proxy_is_gone)
-		DRIFT(v, "the relay has ended, so the ports are closed until the container is started anew");
-	else if (seen->proxy_network && seen->proxy_network == seen->own_namespaces[SEEN_NETWORK] &&
-	         !v->container->record->sandbox && !seen->tasks.items[0].waiting)
+	if (seen->proxy_network && seen->proxy_network == seen->own_namespaces[SEEN_NETWORK] &&
+	    !v->container->record->sandbox && !seen->tasks.items[0].waiting)
 		DRIFT(v, "the relay has its ports in the host's network namespace");
 
 	FOR_EACH (port, seen->ports) {

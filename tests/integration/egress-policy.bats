@@ -62,6 +62,13 @@ drifts() {
 		refused 'profile strict denies' --profile strict "$flag"
 		refused "${flag%%=*}: " --waive network "$flag"
 	done
+	for flag in --allow-host=api.test '--secret=name=TOKEN,host=api.test' '--allow-url=GET https://api.test/*'; do
+		refused "${flag%%=*}: api.test is also denied" "$flag" --deny-host '*.test'
+	done
+	runa sandbox --allow-host a.test --deny-host a.test:22 -c :
+	echo '{"version": 1, "default": "p", "profiles": {"p": {"allowHosts": ["a.test"], "denyHosts": ["b.test"]}}}' >policy.json
+	refused '--allow-host: b.test is also denied' --policy policy.json --allow-host b.test
+	runa sandbox --policy policy.json --deny-host a.test -c :
 	refused 'taken inside by the allowed host a.test' --allow-url 'GET https://a.test:8443/*' --publish 8000:8443
 	refused 'taken inside by --host-port' --host-port 5432 --publish 8000:5432
 }
@@ -92,6 +99,7 @@ drifts() {
 	use_granting_policy
 	run runa explain
 	assert_success
+	assert_line 'Allowed hosts: git.test, *.pkg.test'
 	assert_line 'Secret: API for api.test, from /etc/api'
 	assert_line "Secret: GIT for git.test, from runa's own variable"
 	assert_line 'URL rule: GET https://git.test/team/*'
@@ -113,6 +121,10 @@ drifts() {
 	edit_config '.annotations["io.runa.allow-urls"] = "POST https://git.test/team/*"'
 	run runa create "$ID"
 	assert_error 'an annotation can only tighten'
+
+	edit_config '.annotations = {"io.runa.allow-hosts": "a.pkg.test"}'
+	run runa explain --format json
+	assert_json '.allowHosts == ["a.pkg.test"]'
 
 	edit_config '.annotations = {"io.runa.allow-hosts": ""}'
 	run runa explain --format json

@@ -60,6 +60,11 @@ assert_refused() {
 	assert_equal "$(record)" "$before"
 }
 
+drifts() {
+	run call verify "$ID"
+	((status != 0))
+}
+
 from_no_host() {
 	detach
 	assert_peer 'ask,site.test = unknown'
@@ -103,6 +108,48 @@ cut_and_keep() {
 
 @test "a denial cuts that host's open connection and no other, and can be lifted" {
 	as_each_caller cut_and_keep
+}
+
+@test "lifting a denial gives back what it took, and opens nothing else" {
+	detach
+	call update "$ID" --deny-host '*'
+	call update "$ID" --allow-host '*'
+	assert_json '.profile.allowHosts // [] == []' "$(record)"
+
+	call update "$ID" --allow-host site.test:7000 --deny-host other.test:7000
+	call update "$ID" --deny-host '*:7000'
+	assert_refused "lift that with --allow-host '*:7000'" --allow-host site.test:7000
+	run call update "$ID" --allow-host '*:7000'
+	assert_output --partial 'has only lifted that denial'
+	assert_peer 'ask,site.test = echoed' 'ask,a.wild.test = unknown'
+	call update "$ID" --allow-host other.test:7000
+	assert_peer 'ask,other.test = echoed' 'ask,a.wild.test = unknown'
+	call update "$ID" --allow-host '*:7000'
+	assert_peer 'ask,a.wild.test = echoed'
+}
+
+@test "a sandbox's update lifts a flag's denial, but not the policy's" {
+	detach --profile engine --deny-host a.wild.test
+	assert_refused 'the denyHosts of profile engine cover b.wild.test' --allow-host b.wild.test
+	assert_refused 'an update cannot lift those' --allow-host b.wild.test:7000
+	assert_peer 'ask,a.wild.test = unknown' 'ask,b.wild.test = unknown'
+	call update "$ID" --allow-host a.wild.test
+	assert_peer 'ask,a.wild.test = echoed' 'ask,b.wild.test = unknown'
+}
+
+@test "a host port is named by the errors that it causes, and by verify, which also sees the relay's end" {
+	detach --host-port 7000
+	assert_refused 'has --host-port 7000' --allow-host '*.wild.test:7000'
+	call update "$ID" --allow-host site.test:7000
+	run call exec --new-net "$ID" true
+	assert_output --partial 'from the hosts and ports of'
+	run call verify "$ID"
+	assert_success
+	assert_line --regexp "^network +ok .*the host's loopback is open on 7000"
+
+	kill -KILL "$(record | jq .relay.pid)"
+	wait_until drifts
+	assert_output --partial 'the relay has ended'
 }
 
 @test "an update that cannot be made says why, and changes nothing" {
@@ -163,7 +210,7 @@ own_etc() {
 	echo '192.0.2.9 site.test kept.test' >tree/etc/hosts
 	own_files
 	detach --rootfs "$MINE/tree"
-	assert_refused 'create an empty one there' --allow-host site.test:7000
+	assert_refused 'from its --rootfs or a shared path, has no such file' --allow-host site.test:7000
 	[[ ! -e tree/etc/resolv.conf ]]
 
 	ln -s /run/missing tree/etc/resolv.conf
@@ -231,9 +278,9 @@ taken_ports() {
 			"${PEER[@]}" bind,0.0.0.0,{8080,8083} bind,127.0.0.1,{8080,8081,7000} bind,0.0.0.0,8080,udp ask,localhost
 		assert_equal "$(cut -d= -f2 <<<"$output" | xargs)" 'EADDRINUSE bound bound EADDRINUSE EADDRINUSE bound echoed'
 		assert_json '[.denials[] | select(.layer == "network") | [.count, .hint]] == [
-			[1, "the relay listens on port 8080 for an allowed host: bind 127.0.0.1, or another port"],
-			[1, "the relay listens on port 8081 for a wildcard host: bind another port"],
-			[1, "the relay listens on port 7000 for --host-port: bind another port"]]' "$(<"$REPORT")"
+			[1, "the relay listens on port 8080 for an allowed host: if the bind failed, use 127.0.0.1 or another port"],
+			[1, "the relay listens on port 8081 for a wildcard host: if the bind failed, use another port"],
+			[1, "the relay listens on port 7000 for --host-port: if the bind failed, use another port"]]' "$(<"$REPORT")"
 	done
 	detach --allow-host site.test:8080
 	assert_peer 'bind,0.0.0.0,8080 = EADDRINUSE'
@@ -243,6 +290,25 @@ taken_ports() {
 
 @test "a server that wants one of the proxy's ports gets a hint, with and without the audit" {
 	as_each_caller taken_ports
+}
+
+# assert_bind_is_unwatched PORT: one that the relay holds in ID.
+assert_bind_is_unwatched() {
+	run --separate-stderr call exec --report "$REPORT" "$ID" "${PEER[@]}" "bind,0.0.0.0,$1"
+	assert_output --regexp ' = E(ADDRINUSE|ACCES)$'
+	assert_json '.denials == []' "$(<"$REPORT")"
+	call delete --force "$ID"
+}
+
+@test "bind is not watched for ports below 1024, nor in a sandbox whose start did not record that" {
+	detach --allow-host site.test:22 --host-port 80
+	assert_json '.demands.watchesBinds == null' "$(record)"
+	assert_bind_is_unwatched 22
+
+	detach --allow-host site.test:8080
+	record | jq 'del(.demands.watchesBinds)' >older.json
+	cp older.json "$STATE_ROOT/$ID/state.json"
+	assert_bind_is_unwatched 8080
 }
 
 @test "an exec's report counts each of the proxy's denials once" {

@@ -95,6 +95,28 @@ signal.pause()'
 	refute_logged GET
 }
 
+# engine_asks PROXY: what an engine's container in this network gets from the site's port 80.
+engine_asks() {
+	jq --arg url "$1" '.profiles.inspected = { allowHosts: ["other.test:80"], allowAddresses: ["127.0.0.1"], upstreamProxy: $url }' \
+		"$POLICY" >"$TEST_DIR/policy.json"
+	run runa --policy "$TEST_DIR/policy.json" run --bundle "$BUNDLE" "$ID" </dev/null
+}
+
+@test "the proxy's name is resolved on the host, whatever the container's own files say" {
+	serve_proxy
+	new_bundle
+	printf '127.0.0.1 other.test alias.test\n127.0.0.9 proxy.test\n' >"$TEST_DIR/hosts"
+	edit_config "(.linux.namespaces[] | select(.type == \"network\")).path = \"/proc/$$/ns/net\" |
+		.mounts += [{ destination: \"/etc/hosts\", type: \"bind\", source: \"$TEST_DIR/hosts\", options: [\"bind\", \"ro\"] }]"
+	set_script 'wget -O- http://other.test/none'
+	engine_asks http://alias.test:3128
+	refute_output --partial 404
+	refute file_contains "$TEST_DIR/proxy.log" CONNECT
+	engine_asks http://proxy.test:3128
+	assert_output --partial 404
+	assert_asked other.test:80
+}
+
 @test "wrong or missing credentials are reported" {
 	serve_proxy "BasicAuth user $PASSWORD"
 	local login

@@ -217,7 +217,7 @@ lasting_relay() {
 	assert_json '[.denials[].what] == ["second.test"]' "$(<"$REPORT")"
 	run call exec --new-net "$ID" true
 	assert_failure
-	assert_output --partial 'allowed hosts'
+	assert_output --partial 'hosts and ports'
 
 	kill -KILL "$relay"
 	wait_until have_ended "${pids[@]}"

@@ -109,7 +109,7 @@ static void bundles(void **state)
 			&arena, &oci_config_type,
 			mem_format(&arena, "{'ociVersion':'1.3.0','root':{'path':'/r'},'linux':{%s}}",
 		                   row->linux_));
-		struct profile_extras extras;
+		struct profile_extras extras = { 0 };
 		struct error err = { 0 };
 
 		profile.host_devices = (struct host_devices){ matched, ARRAY_LEN(matched) };

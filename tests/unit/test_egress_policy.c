@@ -59,6 +59,10 @@ static void keys_are_checked_and_quote_no_credential(void **state UNUSED)
 		{ "'upstreamProxy':'http://::1:3128'", "in brackets" },
 		{ "'upstreamProxy':'http://[p.test]'", "in brackets" },
 		{ "'upstreamProxy':'http://'", "in brackets" },
+		{ "'upstreamProxy':'http://me:hunter2@169.254.0.1'", "can never be reached|!hunter2" },
+		{ "'upstreamProxy':'http://[64:ff9b::a9fe:1]'", "can never be reached" },
+		{ "'upstreamProxy':'http://0.0.0.0'", "can never be reached" },
+		{ "'upstreamProxy':'http://10.0.0.1'", "'http://10.0.0.1:80'" },
 		{ "'upstreamCa':'ca.pem'", "p.upstreamCa|absolute" },
 		{ "'denyHosts':['10.0.0.1']", "p.denyHosts|not a host name" },
 		{ "'allowUrls':['GET https://a.test']", "p.allowUrls|add /*" },
@@ -198,7 +202,7 @@ static void annotations_only_pick(void **state UNUSED)
 	expect_parts(&arena,
 	             outcome(select_q("'allowHosts':['*'],'upstreamProxy':'http://p.test'", "",
 	                              "'io.runa.allow-hosts':'intranet.test'")),
-	             "less restricted than the allowHosts");
+	             "has an upstream proxy|only hosts that the profile names");
 }
 
 int main(void)

@@ -22,7 +22,7 @@ static const char *outcome(struct oci_arena *arena, struct tightening *t, const 
 	                                "{'ociVersion':'1.0.2','root':{'path':'/r'},'annotations':{%s},"
 	                                "'linux':{'namespaces':[{'type':'mount'},{'type':'network'}]}}",
 	                                annotations));
-	struct profile_extras extras;
+	struct profile_extras extras = { 0 };
 	struct error err;
 
 	assert_int_equal(config_validate(arena, config, "/bundle", &err), 0);

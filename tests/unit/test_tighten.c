@@ -33,7 +33,7 @@ static struct oci_config *config_of(struct oci_arena *arena, const struct row *r
 
 static const char *outcome(struct tightening *t, struct oci_config *config)
 {
-	struct profile_extras extras;
+	struct profile_extras extras = { 0 };
 	struct error err = { 0 };
 	int result = tighten_config(t, config, &extras, &err);
 

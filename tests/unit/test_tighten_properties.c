@@ -442,7 +442,7 @@ static void check_idempotent(struct sample *sample)
 	struct oci_arena *arena = sample->t.arena;
 	const char *text = document_text(arena, &oci_config_type, sample->after, "\t");
 	struct oci_config *again = parse_quoted(arena, &oci_config_type, text);
-	struct profile_extras extras;
+	struct profile_extras extras = { 0 };
 	struct error err = { 0 };
 
 	HOLDS(oci_equal(&oci_config_type, again, sample->after));
