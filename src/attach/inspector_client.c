@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "attach/attach.h"
+#include "attach/inspector_program.h"
 #include "attach/proxy_client.h"
 #include "attach/secret_sources.h"
 #include "base/channel.h"
@@ -14,36 +15,11 @@
 #include "base/file.h"
 #include "base/list.h"
 #include "base/request.h"
-#include "base/text.h"
-#include "creds/self_exe.h"
 #include "helper/launcher.h"
 #include "inspector/protocol.h"
 #include "inspector/secret_reader.h"
 #include "inspector/settings.h"
 #include "policy/egress.h"
-
-/* Beside runa, the name may also be a link to runa that selects a profile named http. */
-static const char *find_program(struct oci_arena *arena, struct error *err)
-{
-	static const char *const places[] = { "/../libexec/runa", "" };
-	struct stat own = { 0 }, found;
-	const char *directory = self_exe_directory(arena, err);
-
-	if (!directory)
-		return NULL;
-	stat("/proc/self/exe", &own);
-	FOR_EACH_ROW (place, places) {
-		const char *path = mem_format(arena, "%s%s/" INSPECTOR_PROGRAM, directory, *place);
-
-		if (stat(path, &found) == 0 && (found.st_dev != own.st_dev || found.st_ino != own.st_ino))
-			return path;
-	}
-	error_set(err,
-	          "secrets, URL rules and an upstream proxy or CA need the program " INSPECTOR_PROGRAM
-	          ", which is neither in %s nor in ../libexec/runa from there; install it with runa",
-	          directory);
-	return NULL;
-}
 
 static int make_placeholders(struct container *container, struct error *err)
 {
@@ -167,7 +143,7 @@ static int prepare(struct container *container, struct error *err)
 	if (!proxy_needs_inspector(container->record))
 		return 0;
 
-	const char *program = find_program(container->runtime->arena, err);
+	const char *program = inspector_program_find(container->runtime->arena, err);
 	if (!program || launch(container, program, err) < 0)
 		return -1;
 	if (!profile_adds_trust(profile))

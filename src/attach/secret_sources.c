@@ -6,11 +6,55 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/list.h"
+#include "base/mountinfo.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "config/mount_options.h"
 
-/* The one of the host's directories or files that holds path, or a symlink on the way to it; or NULL. */
-static const char *find_holder(struct oci_arena *arena, const char *path, const struct oci_strings *sources)
+/* A path from its filesystem's root, which is the same through every mount of that. */
+struct place {
+	const char *device, *path;
+};
+
+/* Its device is NULL if it is missing, or on a mount from outside a chroot. real has no symlink. */
+static struct place place_of(struct oci_arena *arena, const struct mount_table *mounts, const char *real)
+{
+	struct statx status;
+
+	if (statx(AT_FDCWD, real, 0, STATX_MNT_ID, &status) == 0)
+		FOR_EACH (mount, *mounts)
+			if (mount->id == status.stx_mnt_id && path_within(real, mount->point))
+				return (struct place){
+					mount->device,
+					path_clean(arena, path_from(arena, mount->root,
+					                            path_beneath(real, mount->point)))
+				};
+	return (struct place){ NULL, real };
+}
+
+static bool is_within(struct place inner, struct place outer)
+{
+	return text_equal(inner.device, outer.device) && path_within(inner.path, outer.path);
+}
+
+/* A bind also shows the mounts beneath its source. */
+static bool shows(struct oci_arena *arena, const struct mount_table *mounts, const char *source,
+                  struct place place)
+{
+	const char *real = file_list_links(arena, source, NULL);
+
+	if (!real)
+		return false;
+	FOR_EACH (mount, *mounts)
+		if (path_within(mount->point, real) &&
+		    is_within(place, (struct place){ mount->device, mount->root }))
+			return true;
+	return is_within(place, place_of(arena, mounts, real));
+}
+
+/* The one of the sources that shows path, or a symlink on the way to it; or NULL. */
+static const char *find_holder(struct oci_arena *arena, const struct mount_table *mounts, const char *path,
+                               const struct oci_strings *sources)
 {
 	struct oci_strings steps = { 0 };
 	const char *real = file_list_links(arena, path, &steps);
@@ -18,35 +62,65 @@ static const char *find_holder(struct oci_arena *arena, const char *path, const 
 
 	/* A symlink is judged by its directory, since stat would follow it. */
 	FOR_EACH (link, steps)
-		*link = mem_strndup(arena, *link, (size_t)(strrchr(*link, '/') - *link));
+		*link = path_parent(arena, *link);
 	if (real)
 		LIST_APPEND(arena, steps, real);
-	FOR_EACH (source, *sources)
-		FOR_EACH (step, steps)
-			if (stat(*source, &status) == 0 && file_lies_in(*step, &status))
+	FOR_EACH (step, steps) {
+		const struct place place = place_of(arena, mounts, *step);
+
+		FOR_EACH (source, *sources)
+			if (stat(*source, &status) == 0 &&
+			    (file_lies_in(*step, &status) || shows(arena, mounts, *source, place)))
 				return *source;
+	}
 	return NULL;
+}
+
+static int check_file(struct oci_arena *arena, const struct mount_table *mounts, const char *path,
+                      const struct oci_strings *shared, struct error *err)
+{
+	const char *holder = find_holder(arena, mounts, path, shared);
+	struct stat status;
+
+	if (holder)
+		return fail_as(err, ERROR_REFUSED,
+		               "the container could read %s, since it gets %s; move the file out of there",
+		               path, holder);
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink > 1)
+		return fail_as(
+			err, ERROR_REFUSED,
+			"%s has a second name, by which the container might get it; remove that hard link",
+			path);
+	return 0;
 }
 
 int secret_sources_check(const struct container *container, struct error *err)
 {
 	const struct profile *profile = container->record->profile;
+	/* An annotation that declines a secret must not buy a look at its file. */
+	const struct secrets lists[] = { profile->secrets, profile->granted_secrets };
 	autoarena struct oci_arena scratch = { 0 };
-	const char *holder;
+	struct mount_table mounts;
+	struct secrets in_files = { 0 };
 
-	if (!profile->secrets.len && !profile->upstream_ca)
+	FOR_EACH_ROW (list, lists)
+		FOR_EACH (secret, *list)
+			if (secret->file)
+				LIST_APPEND(&scratch, in_files, *secret);
+	if (!in_files.len && !profile->upstream_ca)
 		return 0;
+	if (mountinfo_read(&scratch, &mounts, err) < 0)
+		return -1;
 
 	struct oci_strings shared = mount_sources(&scratch, container->config, false);
-	FOR_EACH (secret, profile->secrets)
-		if (secret->file && (holder = find_holder(&scratch, secret->file, &shared)))
-			return fail_as(
-				err, ERROR_REFUSED,
-				"secret %s: the container could read %s, since it gets %s; move the file out of there",
-				secret->name, secret->file, holder);
+	FOR_EACH (secret, in_files)
+		if (check_file(&scratch, &mounts, secret->file, &shared, err) < 0)
+			return fail_context(err, "secret %s", secret->name);
 
 	struct oci_strings writable = mount_sources(&scratch, container->config, true);
-	if (profile->upstream_ca && (holder = find_holder(&scratch, profile->upstream_ca, &writable)))
+	const char *holder =
+		profile->upstream_ca ? find_holder(&scratch, &mounts, profile->upstream_ca, &writable) : NULL;
+	if (holder)
 		return fail_as(
 			err, ERROR_REFUSED,
 			"the container could replace the upstream CA %s, since it can write %s; move the file out of there",

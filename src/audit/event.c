@@ -56,6 +56,16 @@ void event_for_request(struct audit_event *event, const char *method, const char
 	event_make(event, LAYER_REQUEST, mem_format(&scratch, "%s %s%s %u", method, host, kept, status), "");
 }
 
+void event_drop_path(struct audit_event *event)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	const char *status = strrchr(event->what, ' ');
+	int kept = (int)strcspn(event->what, "/");
+
+	copy_cut(event->what, sizeof(event->what),
+	         mem_format(&scratch, "%.*s/...%s", kept, event->what, status ? status : ""));
+}
+
 struct audit_event *event_find(struct audit_event *rows, size_t count, const struct audit_event *event)
 {
 	while (count-- > 0) {

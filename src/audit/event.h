@@ -49,6 +49,10 @@ void event_make(struct audit_event *event, enum layer layer, const char *what, c
 void event_for_request(struct audit_event *event, const char *method, const char *host, const char *path,
                        unsigned status);
 
+/* Makes a request's path "/...", so that all to one host with the same method and status repeat each other.
+ */
+void event_drop_path(struct audit_event *event);
+
 /* The last of rows that event repeats, or NULL. */
 struct audit_event *event_find(struct audit_event *rows, size_t count, const struct audit_event *event);
 void event_fold(struct audit_event *row, const struct audit_event *repeat);

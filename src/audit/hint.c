@@ -109,7 +109,7 @@ static const struct cause {
 	[DENIED_URL] = { LAYER_NETWORK, "no URL rule allows this request: pass --allow-url %1",
 	                 .for_engine = "no URL rule allows this request: add %1 to the profile's allowUrls" },
 	[DENIED_AMBIGUOUS] = { LAYER_NETWORK,
-	                       .hint = "a server could read this request otherwise than runa does: send it without that" },
+	                       .hint = "runa and the server could read such a request differently: send a well-formed one" },
 	[DENIED_OTHER_HOST] = { LAYER_NETWORK,
 	                        .hint = "the Host header must name the host and port that the connection was made to" },
 	[DENIED_PROTOCOL] = { LAYER_NETWORK,
@@ -120,7 +120,7 @@ static const struct cause {
 	                                 "nothing was sent; if its CA is your own, set the profile's upstreamCa: %1" },
 	[DENIED_CA_UNTRUSTED] = { LAYER_NETWORK,
 	                          .hint = "TLS to an inspected host ends at runa: have the client trust the file that SSL_CERT_FILE names" },
-	[DENIED_EXCHANGE] = { LAYER_NETWORK, .hint = "it is allowed, but the request failed: %1" },
+	[DENIED_EXCHANGE] = { LAYER_NETWORK, .hint = "nothing was refused: %1" },
 	[DENIED_SECRET_VALUE] = { LAYER_NETWORK, .hint = "the request was not sent: %1" },
 
 	[DENIED_CONTAINER_TIME] = { LAYER_TIMEOUT,

@@ -15,6 +15,7 @@
  * How full each kind of line may make the log, so that programs and requests leave room for denials, and
  * denials for the last line.
  */
+#define ROOM_FOR_PATHS (AUDIT_LOG_MAX_BYTES * 3 / 8) /* of requests, which are then only counted by host */
 #define ROOM_FOR_PROGRAMS (AUDIT_LOG_MAX_BYTES / 2)
 #define ROOM_FOR_DENIALS (AUDIT_LOG_MAX_BYTES - 65536)
 #define ROOM_FOR_CUTS (AUDIT_LOG_MAX_BYTES - 4096)
@@ -119,6 +120,13 @@ void audit_log_add(struct audit_log *log, const struct audit_event *event)
 		return;
 	if (!log->recent)
 		log->recent = mem_array(log->arena, AUDIT_LOG_RECENT, sizeof(*log->recent));
+
+	struct audit_event shortened;
+	if (event->layer == LAYER_REQUEST && log_size(log) > ROOM_FOR_PATHS) {
+		shortened = *event;
+		event_drop_path(&shortened);
+		event = &shortened;
+	}
 
 	struct audit_event *row = event_find(log->recent, recent_count(log), event);
 	if (row) {

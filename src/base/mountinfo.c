@@ -70,6 +70,7 @@ static bool parse_line(char *line, struct mount_entry *entry)
 	if (!take_columns(&line, trailing, TRAILING_COLUMNS))
 		return false;
 
+	entry->device = leading[DEVICE];
 	entry->root = unescape(leading[ROOT]);
 	entry->point = unescape(leading[POINT]);
 	entry->options = leading[OPTIONS];

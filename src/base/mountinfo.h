@@ -6,6 +6,7 @@
 
 struct mount_entry {
 	uint64_t id, parent_id;
+	const char *device;       /* MAJOR:MINOR */
 	const char *root, *point; /* unescaped */
 	const char *options;      /* of the mount */
 	bool shared;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -68,7 +67,7 @@ int self_exe_seal(char *const *argv, struct error *err)
 	return fail_errno(err, "restart runa from a read-only view of its binary");
 }
 
-const char *self_exe_directory(struct oci_arena *arena, struct error *err)
+const char *self_exe_path(struct oci_arena *arena, struct error *err)
 {
 	char link[PATH_MAX] = "";
 
@@ -78,6 +77,5 @@ const char *self_exe_directory(struct oci_arena *arena, struct error *err)
 	}
 
 	bool restarted = text_equal(link, "/") || text_after(link, "/memfd:");
-	const char *path = restarted && getenv(PATH_VARIABLE) ? getenv(PATH_VARIABLE) : link;
-	return dirname(mem_strdup(arena, path));
+	return mem_strdup(arena, restarted && getenv(PATH_VARIABLE) ? getenv(PATH_VARIABLE) : link);
 }

@@ -9,5 +9,5 @@
  */
 int self_exe_seal(char *const *argv, struct error *err);
 
-/* The directory that runa's binary is in, with no symlink, also after such a restart; or NULL. */
-const char *self_exe_directory(struct oci_arena *arena, struct error *err);
+/* The path of runa's binary, with no symlink, also after such a restart; or NULL. */
+const char *self_exe_path(struct oci_arena *arena, struct error *err);

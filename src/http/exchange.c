@@ -33,8 +33,10 @@ struct exchange {
 	bool suspended, abandoned, logged;
 };
 
-static void log_request(struct exchange *exchange, unsigned status)
+/* Once the server has answered, its status is the one that says what the request has done. */
+static void log_request(struct exchange *exchange, unsigned own_status)
 {
+	const unsigned status = exchange->transfer.has_head ? exchange->transfer.status : own_status;
 	const struct client *client = exchange->client;
 	struct audit_event event;
 
@@ -173,6 +175,7 @@ static enum MHD_Result respond(struct exchange *exchange)
 			: response_from_server(&exchange->body, on_download, exchange);
 
 	exchange->phase = PHASE_DOWNLOAD;
+	exchange->transfer.is_relayed = true;
 	log_request(exchange, status);
 	if (!response)
 		return MHD_NO;
@@ -259,6 +262,11 @@ bool exchange_advance(struct exchange *exchange)
 	return true;
 }
 
+bool exchange_is_suspended(const struct exchange *exchange)
+{
+	return exchange && exchange->suspended;
+}
+
 void exchange_take_socket(struct exchange *exchange, int fd, const char *failure)
 {
 	transfer_take_socket(&exchange->transfer, fd, failure);
@@ -275,7 +283,7 @@ void exchange_close(struct client *client, bool was_malformed)
 		                                                           "a malformed head or chunk");
 
 		inspector_deny(&exchange->arena, client->inspector, &refusal);
-		log_request(exchange, refusal.status);
+		log_request(exchange, exchange->transfer.sent ? 0 : refusal.status);
 	}
 	exchange_log_unanswered(exchange);
 	loop_remove(&client->inspector->loop, &exchange->hangup);

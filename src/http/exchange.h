@@ -17,7 +17,7 @@ struct client {
 	int fd;
 	struct MHD_Connection *connection;
 	struct upstream_pool pool; /* so the connection to the server ends with this one */
-	bool has_shaken_hands;
+	bool has_shaken_hands, has_new_key;
 	struct loop_watch handshake; /* its fd is -1 unless the connection is suspended for that */
 	struct exchange *exchange;   /* or NULL */
 	struct client *next;
@@ -32,6 +32,9 @@ enum MHD_Result exchange_serve(struct exchange *exchange, const char *method, co
 
 /* After each turn of the loop. True if the connection has been resumed. */
 bool exchange_advance(struct exchange *exchange);
+
+/* It may be NULL. */
+bool exchange_is_suspended(const struct exchange *exchange);
 
 /* As transfer_take_socket. */
 void exchange_take_socket(struct exchange *exchange, int fd, const char *failure);

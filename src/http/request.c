@@ -142,8 +142,7 @@ static struct refusal refuse(struct oci_arena *arena, unsigned status, enum deni
 struct refusal request_refuse_as_ambiguous(struct oci_arena *arena, const struct origin *origin,
                                            const char *fault)
 {
-	return refuse(arena, MHD_HTTP_BAD_REQUEST, DENIED_AMBIGUOUS, origin,
-	              mem_format(arena, "a request with %s", fault));
+	return refuse(arena, MHD_HTTP_BAD_REQUEST, DENIED_AMBIGUOUS, origin, fault);
 }
 
 struct refusal request_judge(struct oci_arena *arena, const struct egress *egress,

@@ -39,6 +39,6 @@ struct refusal request_judge(struct oci_arena *arena, const struct egress *egres
                              const struct origin *origin, const struct request_head *head,
                              struct request *request);
 
-/* fault ends the words "a request with". */
+/* fault is what the request has, such as "a folded header". */
 struct refusal request_refuse_as_ambiguous(struct oci_arena *arena, const struct origin *origin,
                                            const char *fault);

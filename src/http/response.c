@@ -10,14 +10,17 @@
 #define AWAITED_BYTES 65536
 #define BLOCK_BYTES 65536
 
+/* These describe the body as it was coded. */
+#define CODED_BYTES_HEADERS "Content-Encoding Content-MD5 Digest Content-Digest Repr-Digest X-Goog-Hash"
+
 bool response_is_ready(const struct transfer *transfer)
 {
 	if (transfer->done || !transfer->has_head)
 		return transfer->done;
 
 	int64_t length = transfer_length(transfer);
-	return !transfer->decodes || length < 0 || length > AWAITED_BYTES ||
-	       queue_is_full(&transfer->download);
+	bool is_awaited = transfer->decodes || transfer->status == MHD_HTTP_EXPECTATION_FAILED;
+	return !is_awaited || length < 0 || length > AWAITED_BYTES || queue_is_full(&transfer->download);
 }
 
 static const char *scrub(const struct response_body *body, const char *text)
@@ -33,7 +36,7 @@ static bool add_headers(const struct response_body *body, struct MHD_Response *r
 
 	FOR_EACH (header, transfer->headers) {
 		if (header_is_local(&transfer->headers, header->key) ||
-		    (transfer->inflater && strcasecmp(header->key, "Content-Encoding") == 0))
+		    (transfer->inflater && header_lists(CODED_BYTES_HEADERS, header->key)))
 			continue;
 		/* The library refuses an empty value, and a reader drops the space. */
 		if (!MHD_add_response_header(response, scrub(body, header->key),

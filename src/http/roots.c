@@ -29,6 +29,13 @@ static const char *read_host_roots(struct oci_arena *arena, struct error *err)
 /* Each certificate is written anew, so that a key in the same file does not reach the container. */
 static const char *read_upstream_ca(struct oci_arena *arena, const char *path, struct error *err)
 {
+	struct stat status;
+
+	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+		error_set(err, "%s is not a regular file; name one", path);
+		return NULL;
+	}
+
 	const char *text = file_read(arena, AT_FDCWD, path, MAX_BUNDLE_BYTES, NULL, err);
 	struct oci_strings parts = { 0 };
 	gnutls_x509_crt_t *certificates;

@@ -6,12 +6,15 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "http/exchange.h"
+#include "http/headers.h"
 
 /* The proxy admits far fewer, but one that it has cut counts here until that is noticed. */
 #define MAX_CLIENTS 4096U
+/* For the request's head, the library's copy of its cookies, and the response's head. */
+#define CONNECTION_BYTES (4 * (size_t)HEAD_MAX_BYTES)
 #define PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 
-/* GnuTLS's callback for a certificate has no argument of ours. */
+/* GnuTLS's callbacks have no argument of ours. */
 static struct inspector *serving;
 
 static struct client *client_of(struct MHD_Connection *connection)
@@ -24,19 +27,34 @@ static gnutls_session_t session_of(const struct client *client)
 	return MHD_get_connection_info(client->connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
 }
 
+static struct client *client_with(gnutls_session_t session)
+{
+	struct client *client = serving->clients;
+
+	while (client && (!client->connection || session_of(client) != session))
+		client = client->next;
+	return client;
+}
+
+static int on_key_update(gnutls_session_t session, unsigned type, unsigned when, unsigned incoming,
+                         const gnutls_datum_t *message)
+{
+	struct client *client = client_with(session);
+
+	(void)type, (void)when, (void)incoming, (void)message;
+	if (client)
+		client->has_new_key = true;
+	return 0;
+}
+
 /* The name is the one that the proxy has found in the hello, and whose address the workload connected to. */
 static int choose_certificate(gnutls_session_t session, const gnutls_datum_t *issuers, int issuer_count,
                               const gnutls_pk_algorithm_t *algorithms, int algorithm_count,
                               gnutls_pcert_st **chain, unsigned *chain_length, gnutls_privkey_t *key)
 {
-	const struct client *client = serving->clients;
+	const struct client *client = client_with(session);
 
-	(void)issuers;
-	(void)issuer_count;
-	(void)algorithms;
-	(void)algorithm_count;
-	while (client && (!client->connection || session_of(client) != session))
-		client = client->next;
+	(void)issuers, (void)issuer_count, (void)algorithms, (void)algorithm_count;
 	*chain = client ? authority_certify(&serving->authority, client->origin.name) : NULL;
 	*chain_length = 1;
 	*key = serving->authority.server_key;
@@ -80,6 +98,9 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 	if (code == MHD_CONNECTION_NOTIFY_STARTED) {
 		*socket_context = inspector->clients; /* this is a call from server_add_client */
 		inspector->clients->connection = connection;
+		gnutls_handshake_set_hook_function(session_of(inspector->clients),
+		                                   GNUTLS_HANDSHAKE_KEY_UPDATE, GNUTLS_HOOK_POST,
+		                                   on_key_update);
 		return;
 	}
 	report_distrust(*socket_context);
@@ -152,14 +173,30 @@ static void await_handshake(struct client *client)
 	MHD_suspend_connection(client->connection);
 }
 
+/*
+ * After a KeyUpdate, GnuTLS says EAGAIN although more may be waiting, and the library's epoll set would not
+ * report that again. It does try to read a connection that has been resumed.
+ */
+static void retry_reading(struct client *client)
+{
+	if (client->has_new_key && !exchange_is_suspended(client->exchange)) {
+		MHD_suspend_connection(client->connection);
+		MHD_resume_connection(client->connection);
+		client->inspector->daemon_watch.deadline_ms = clock_now_ms();
+	}
+	client->has_new_key = false;
+}
+
 static int on_ready(struct loop_watch *watch, struct error *err)
 {
 	const struct inspector *inspector = watch->context;
 
 	if (!MHD_run(inspector->daemon))
 		return fail(err, "libmicrohttpd has failed");
-	for (struct client *client = inspector->clients; client; client = client->next)
+	for (struct client *client = inspector->clients; client; client = client->next) {
 		await_handshake(client);
+		retry_reading(client);
+	}
 	return 0;
 }
 
@@ -177,7 +214,7 @@ int server_start(struct inspector *inspector, struct error *err)
 		MHD_OPTION_URI_LOG_CALLBACK, on_request_line, NULL,
 		MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL,
 		MHD_OPTION_CONNECTION_LIMIT, MAX_CLIENTS,
-		MHD_OPTION_CONNECTION_MEMORY_LIMIT, QUEUE_WINDOW,
+		MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
 		MHD_OPTION_STRICT_FOR_CLIENT, 1,
 		MHD_OPTION_END);
 	/* clang-format on */

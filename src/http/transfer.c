@@ -12,6 +12,9 @@
 #define HANDSHAKE_MS 20000L
 #define IDLE_CONNECTION_S 30L
 
+/* One TLS record, so that libcurl looks for an early refusal before each write. */
+#define UPLOAD_BYTES 16384L
+
 static void end(struct transfer *transfer, enum denial_cause cause, const char *what, const char *why)
 {
 	const struct origin *origin = transfer->origin;
@@ -62,8 +65,10 @@ static const char *end_head(struct transfer *transfer)
 	if (coding && (strcasecmp(coding, "chunked") != 0 ||
 	               headers_count(&transfer->headers, "Transfer-Encoding") > 1))
 		return "the response has a Transfer-Encoding other than chunked";
-	if (headers_count(&transfer->headers, "Content-Length") > 1)
-		return "the response has more than one Content-Length";
+	FOR_EACH (header, transfer->headers)
+		if (strcasecmp(header->key, "Content-Length") == 0 &&
+		    !text_equal(header->value, headers_get(&transfer->headers, "Content-Length")))
+			return "the response has two different lengths";
 	transfer->status = (unsigned)status;
 	transfer->has_head = status >= MHD_HTTP_OK;
 	if (!transfer->has_head)
@@ -180,6 +185,22 @@ void transfer_pace(struct transfer *transfer)
 	decode(transfer);
 }
 
+/* A server that refuses an upload may close at once, and after a 417 libcurl would ask again by itself. */
+static bool was_refused_early(const struct transfer *transfer, CURLcode code)
+{
+	return transfer->has_head && code != CURLE_OK && !transfer->is_relayed &&
+	       (transfer->status == MHD_HTTP_EXPECTATION_FAILED ||
+	        (code == CURLE_SEND_ERROR && transfer->status >= MHD_HTTP_MULTIPLE_CHOICES));
+}
+
+/* A part of the body could end within a secret, so that goes only if it is whole. */
+static void keep_refusal(struct transfer *transfer)
+{
+	if (transfer->inflater || (int64_t)transfer->download.length != transfer_length(transfer))
+		queue_free(&transfer->download);
+	transfer->received = transfer->done = true;
+}
+
 /*
  * libcurl asks for a socket only if it has no live connection to the host, and cannot wait for one. So that
  * attempt fails, and is made again once the proxy has connected.
@@ -191,7 +212,9 @@ static void on_done(struct upstream_call *call, CURLcode code)
 {
 	struct transfer *transfer = call->context;
 
-	if (call->lacked_socket && !transfer->upload_wanted && transfer->dials++ < MAX_DIALS) {
+	if (was_refused_early(transfer, code)) {
+		keep_refusal(transfer);
+	} else if (call->lacked_socket && !transfer->upload_wanted && transfer->dials++ < MAX_DIALS) {
 		transfer->dialing = true;
 		inspector_send(transfer->inspector, REQUEST_DIAL,
 		               &(struct inspector_message){ .ticket = transfer->ticket });
@@ -231,6 +254,7 @@ static void add_line(struct curl_slist **list, const char *line)
 	*list = mem_checked(curl_slist_append(*list, line));
 }
 
+/* Not deflate, of which servers send two forms. */
 static const char *searchable_codings(struct oci_arena *arena, const char *offered)
 {
 	struct oci_strings all = text_split(arena, offered, ","), kept = { 0 };
@@ -238,8 +262,7 @@ static const char *searchable_codings(struct oci_arena *arena, const char *offer
 	FOR_EACH (item, all) {
 		const char *coding = header_trim(arena, *item);
 
-		if (header_lists("gzip deflate identity",
-		                 mem_strndup(arena, coding, strcspn(coding, "; \t"))))
+		if (header_lists("gzip identity", mem_strndup(arena, coding, strcspn(coding, "; \t"))))
 			LIST_APPEND(arena, kept, coding);
 	}
 	return kept.len ? text_join(arena, &kept, ", ") : "identity";
@@ -289,9 +312,9 @@ static bool describe_request(struct transfer *transfer)
 	return SET(NOBODY, (long)is_head) && (is_head || SET(UPLOAD, (long)request->has_body)) &&
 	       SET(CUSTOMREQUEST, request->method) && SET(REQUEST_TARGET, request->target) &&
 	       SET(HTTPHEADER, transfer->sent_headers) &&
-	       SET(INFILESIZE_LARGE, (curl_off_t)request->length) && SET(READFUNCTION, on_upload) &&
-	       SET(READDATA, transfer) && SET(HEADERFUNCTION, on_header) && SET(HEADERDATA, transfer) &&
-	       SET(WRITEFUNCTION, on_download) && SET(WRITEDATA, transfer) &&
+	       SET(INFILESIZE_LARGE, (curl_off_t)request->length) && SET(UPLOAD_BUFFERSIZE, UPLOAD_BYTES) &&
+	       SET(READFUNCTION, on_upload) && SET(READDATA, transfer) && SET(HEADERFUNCTION, on_header) &&
+	       SET(HEADERDATA, transfer) && SET(WRITEFUNCTION, on_download) && SET(WRITEDATA, transfer) &&
 	       SET(PREREQFUNCTION, on_sending) && SET(PREREQDATA, transfer);
 }
 

@@ -15,12 +15,14 @@ struct transfer {
 	bool decodes; /* the response's content codings are undone, so that its bytes can be searched */
 
 	struct queue upload;
+	bool sent;          /* the server may have had the head */
 	bool upload_ended;  /* the caller has added the last of it */
 	bool upload_wanted; /* the head has been sent, and the server has not objected */
 
 	bool has_head;
 	unsigned status;
 	struct oci_pairs headers;
+	bool is_relayed; /* the caller has begun to pass the response on */
 	struct queue download;
 	struct inflater *inflater; /* which fills that, or NULL */
 
@@ -34,7 +36,7 @@ struct transfer {
 	const char *fault;
 	size_t head_bytes;
 	int dials, paused;
-	bool dialing, sent, received;
+	bool dialing, received;
 	bool starved, choked; /* a callback has paused the upload, or the download */
 	char error[CURL_ERROR_SIZE];
 };

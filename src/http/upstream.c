@@ -28,7 +28,9 @@ static void finish_calls(struct upstream *upstream)
 static int on_ready(struct loop_watch *watch, struct error *err)
 {
 	struct upstream *upstream = watch->context;
-	int events = (watch->revents & (POLLIN | POLLHUP | POLLERR) ? CURL_CSELECT_IN : 0) |
+	/* It reads before each write, since a refusal may have come after the poll, and its RST fails the
+	 * write. */
+	int events = (watch->revents ? CURL_CSELECT_IN : 0) |
 	             (watch->revents & (POLLOUT | POLLERR) ? CURL_CSELECT_OUT : 0);
 	int running;
 	CURLMcode code = curl_multi_socket_action(upstream->multi, watch->fd, events, &running);
@@ -142,6 +144,8 @@ void upstream_call_open(struct upstream_call *call)
 	call->easy = mem_checked(curl_easy_init());
 	curl_easy_setopt(call->easy, CURLOPT_PRIVATE, call);
 	curl_easy_setopt(call->easy, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(call->easy, CURLOPT_HAPPY_EYEBALLS_TIMEOUT_MS,
+	                 0L); /* or it awaits a second address */
 	curl_easy_setopt(call->easy, CURLOPT_OPENSOCKETFUNCTION, give_socket);
 	curl_easy_setopt(call->easy, CURLOPT_OPENSOCKETDATA, call);
 	curl_easy_setopt(call->easy, CURLOPT_SOCKOPTFUNCTION, say_connected);

@@ -17,6 +17,8 @@
 #define MAX_USES 16           /* of placeholders in one request, each of which may grow to 8 KiB */
 #define MIN_BYTES_IN_BASE64 8 /* the base64 of less would be found by chance */
 #define BASIC "Basic "
+#define LOWER_HEX "0123456789abcdef"
+#define UPPER_HEX "0123456789ABCDEF"
 
 /* Makes it the first, and drops its earlier place or else the oldest. */
 static int remember(struct vault *vault, struct vault_entry *entry, const char *text, size_t length,
@@ -97,13 +99,25 @@ static const char *inner_base64(struct oci_arena *arena, const char *text, size_
 	return inner;
 }
 
-static const char *with_backslashes(struct oci_arena *arena, const char *text, const char *escaped)
-{
-	char *result = mem_array(arena, 2 * strlen(text) + 1, 1), *at = result;
+/* How a library writes a JSON string: what gets a backslash, and what becomes \u00XX. */
+struct json_style {
+	const char *backslashed, *numbered, *digits;
+};
 
-	for (; *text; *at++ = *text++)
-		if (strchr(escaped, *text))
+static const char *in_json(struct oci_arena *arena, const char *text, const struct json_style *style)
+{
+	char *result = mem_array(arena, strlen("\\u00XX") * strlen(text) + 1, 1), *at = result;
+
+	for (; *text; text++) {
+		if (strchr(style->numbered, *text)) {
+			at = mempcpy(stpcpy(at, "\\u00"),
+			             (char[]){ style->digits[*text / 16], style->digits[*text % 16] }, 2);
+			continue;
+		}
+		if (strchr(style->backslashed, *text))
 			*at++ = '\\';
+		*at++ = *text;
+	}
 	return result;
 }
 
@@ -127,14 +141,19 @@ static void add_forms(struct oci_arena *arena, struct scrubber *scrubber, const 
 {
 	/* What is left unescaped in a query, and in a path by Python and by Go. */
 	static const char *const spared[] = { "", "/", "/$&+,:;=@" };
+	static const struct json_style styles[] = {
+		{ "\"\\", "", LOWER_HEX },       { "\"\\/", "", LOWER_HEX }, /* PHP */
+		{ "\"\\", "&<>", LOWER_HEX },                                /* Go */
+		{ "\"\\", "&<>='", LOWER_HEX },                              /* Gson */
+		{ "\\", "&<>+'\"`", UPPER_HEX },                             /* .NET */
+	};
 
 	scrubber_add(arena, scrubber, mem_strdup(arena, value), placeholder);
-	scrubber_add(arena, scrubber, with_backslashes(arena, value, "\"\\"), placeholder);
-	scrubber_add(arena, scrubber, with_backslashes(arena, value, "\"\\/"), placeholder);
+	FOR_EACH_ROW (style, styles)
+		scrubber_add(arena, scrubber, in_json(arena, value, style), placeholder);
 	FOR_EACH_ROW (set, spared)
-		scrubber_add(arena, scrubber, with_percents(arena, value, *set, "0123456789ABCDEF"),
-		             placeholder);
-	scrubber_add(arena, scrubber, with_percents(arena, value, "", "0123456789abcdef"), placeholder);
+		scrubber_add(arena, scrubber, with_percents(arena, value, *set, UPPER_HEX), placeholder);
+	scrubber_add(arena, scrubber, with_percents(arena, value, "", LOWER_HEX), placeholder);
 	for (size_t offset = 0; offset < 3 && strlen(value) >= MIN_BYTES_IN_BASE64; offset++)
 		for (int for_urls = 0; for_urls < 2; for_urls++)
 			scrubber_add(arena, scrubber, inner_base64(arena, value, offset, for_urls),
@@ -148,50 +167,73 @@ void vault_add_patterns(struct oci_arena *arena, const struct vault *vault, stru
 			add_forms(arena, scrubber, entry->values[i], entry->placeholder);
 }
 
+struct usable_secret {
+	const struct vault_entry *entry;
+	const char *failure; /* why its file could not be read just now, or NULL */
+};
+
 /* One request's replacements. */
 struct substitution {
 	struct oci_arena *arena;
 	struct scrubber *scrubber;
-	const struct vault_entry *entry;
+	struct OCI_LIST(struct usable_secret) secrets; /* those of its host */
 	size_t uses;
+	struct refusal refusal;
 };
 
-static const char *substitute(struct substitution *s, const char *text)
+static const char *substitute_one(struct substitution *s, const struct usable_secret *secret,
+                                  const char *text)
 {
-	const char *placeholder = s->entry->placeholder, *done = "", *found;
+	const struct vault_entry *entry = secret->entry;
+	const char *done = "", *found;
 
-	for (; s->uses <= MAX_USES && (found = strstr(text, placeholder));
-	     text = found + strlen(placeholder)) {
-		done = mem_format(s->arena, "%s%.*s%s", done, (int)(found - text), text, s->entry->values[0]);
+	for (; s->uses <= MAX_USES && (found = strstr(text, entry->placeholder));
+	     text = found + strlen(entry->placeholder)) {
+		done = mem_format(s->arena, "%s%.*s%s", done, (int)(found - text), text, entry->values[0]);
 		s->uses++;
 	}
+	if (*done && secret->failure)
+		s->refusal = (struct refusal){ MHD_HTTP_BAD_GATEWAY, DENIED_SECRET_VALUE,
+			                       mem_format(s->arena, "the secret %s cannot be read",
+			                                  entry->secret->name),
+			                       secret->failure };
 	return *done ? mem_format(s->arena, "%s%s", done, text) : text;
+}
+
+/* Returns text itself if it has no placeholder. */
+static const char *substitute(struct substitution *s, const char *text)
+{
+	FOR_EACH (secret, s->secrets)
+		text = substitute_one(s, secret, text);
+	return text;
 }
 
 static const char *substitute_header(struct substitution *s, const struct oci_pair *header)
 {
-	autoarena struct oci_arena scratch = { 0 };
 	const char *value = header->value;
 
 	if (strcasecmp(header->key, "Authorization") != 0 || strncasecmp(value, BASIC, strlen(BASIC)) != 0)
 		return substitute(s, value);
 
-	const char *encoded = value + strlen(BASIC), *login = datum_from_base64(&scratch, encoded);
-	if (!login || !strstr(login, s->entry->placeholder))
+	const char *encoded = value + strlen(BASIC), *login = datum_from_base64(s->arena, encoded);
+	const char *real_login = login ? substitute(s, login) : NULL;
+	if (real_login == login)
 		return substitute(s, value); /* the value may itself be such credentials */
 
-	const char *sent = datum_to_base64(s->arena, substitute(s, login));
-	scrubber_add(s->arena, s->scrubber, sent, encoded);
+	const char *sent = datum_to_base64(s->arena, real_login);
+	scrubber_add_wrapper(s->arena, s->scrubber, sent, encoded);
 	return mem_format(s->arena, BASIC "%s", sent);
 }
 
-/* A response that came in ranges could repeat the value in pieces. A server may always ignore Range. */
+/* A response that came in ranges could repeat the value in pieces. A server may always ignore Range. Other
+ * units, by which some APIs page, stay. */
 static void drop_ranges(struct oci_pairs *headers)
 {
 	size_t kept = 0;
 
 	FOR_EACH (header, *headers)
-		if (!header_lists("Range If-Range", header->key))
+		if (!header_lists("Range Request-Range X-Ms-Range", header->key) ||
+		    !strcasestr(header->value, "bytes"))
 			headers->items[kept++] = *header;
 	headers->len = kept;
 }
@@ -202,23 +244,16 @@ struct refusal vault_apply(struct oci_arena *arena, struct vault *vault, const s
 	struct substitution s = { arena, scrubber, .uses = 0 };
 	struct error err;
 
-	FOR_EACH (entry, vault->entries) {
-		const bool belongs = host_rules_allow(&entry->hosts, origin->name, origin->port);
-		const bool is_stale = belongs && refresh(vault, entry, &err) < 0;
-		const size_t uses_before = s.uses;
-
-		s.entry = entry;
-		for (size_t i = 0; belongs && i < request->headers.len; i++)
-			request->headers.items[i].value = substitute_header(&s, &request->headers.items[i]);
-		if (is_stale && s.uses > uses_before)
-			return (struct refusal){ MHD_HTTP_BAD_GATEWAY, DENIED_SECRET_VALUE,
-				                 mem_format(arena, "the secret %s cannot be read",
-				                            entry->secret->name),
-				                 mem_strdup(arena, err.message) };
-	}
+	FOR_EACH (entry, vault->entries)
+		if (host_rules_allow(&entry->hosts, origin->name, origin->port))
+			LIST_APPEND(arena, s.secrets,
+			            { entry, refresh(vault, entry, &err) < 0 ? mem_strdup(arena, err.message)
+			                                                     : NULL });
+	FOR_EACH (header, request->headers)
+		header->value = substitute_header(&s, header);
 	if (s.uses > MAX_USES)
 		return request_refuse_as_ambiguous(arena, origin, "too many placeholders");
 	if (s.uses)
 		drop_ranges(&request->headers);
-	return (struct refusal){ 0 };
+	return s.refusal;
 }

@@ -21,15 +21,16 @@ static uint32_t hash_gram(const char *bytes)
 	return gram * 2654435761U >> (32 - SCRUBBER_GRAM_BITS); /* Knuth's multiplier */
 }
 
-void scrubber_add(struct oci_arena *arena, struct scrubber *scrubber, const char *text,
-                  const char *replacement)
+static void add(struct oci_arena *arena, struct scrubber *scrubber, const char *text, const char *replacement,
+                bool yields)
 {
 	size_t length = strlen(text);
 
 	FOR_EACH (pattern, scrubber->patterns)
 		if (text_equal(pattern->text, text))
 			return;
-	LIST_APPEND(arena, scrubber->patterns, { text, replacement, length });
+	LIST_APPEND(arena, scrubber->patterns, { text, replacement, length, yields });
+	scrubber->any_yields |= yields;
 	scrubber->shortest = scrubber->shortest ? MIN(scrubber->shortest, length) : length;
 	scrubber->longest = MAX(scrubber->longest, length);
 	for (size_t i = 0; i < length; i++)
@@ -38,15 +39,42 @@ void scrubber_add(struct oci_arena *arena, struct scrubber *scrubber, const char
 		setbit(scrubber->grams, hash_gram(text + i));
 }
 
+void scrubber_add(struct oci_arena *arena, struct scrubber *scrubber, const char *text,
+                  const char *replacement)
+{
+	add(arena, scrubber, text, replacement, false);
+}
+
+void scrubber_add_wrapper(struct oci_arena *arena, struct scrubber *scrubber, const char *text,
+                          const char *replacement)
+{
+	add(arena, scrubber, text, replacement, true);
+}
+
+static bool starts_with(const char *bytes, size_t length, const struct scrub_pattern *pattern)
+{
+	return pattern->length <= length && *pattern->text == *bytes &&
+	       memcmp(pattern->text, bytes, pattern->length) == 0;
+}
+
+/* Whether a pattern that does not yield starts before end and reaches past it. */
+static bool is_straddled(const struct scrubber *scrubber, const char *bytes, size_t length, size_t end)
+{
+	FOR_EACH (pattern, scrubber->patterns)
+		for (size_t at = end - MIN(end, pattern->length - 1); !pattern->yields && at < end; at++)
+			if (starts_with(bytes + at, length - at, pattern))
+				return true;
+	return false;
+}
+
 static const struct scrub_pattern *longest_at(const struct scrubber *scrubber, const char *bytes,
                                               size_t length)
 {
 	const struct scrub_pattern *found = NULL;
 
 	FOR_EACH (pattern, scrubber->patterns)
-		if (pattern->length <= length && *pattern->text == *bytes &&
-		    (!found || pattern->length > found->length) &&
-		    memcmp(pattern->text, bytes, pattern->length) == 0)
+		if ((!found || pattern->length > found->length) && starts_with(bytes, length, pattern) &&
+		    !(pattern->yields && is_straddled(scrubber, bytes, length, pattern->length)))
 			found = pattern;
 	return found;
 }
@@ -84,9 +112,10 @@ static const struct scrub_pattern *find(const struct scrubber *scrubber, const c
  */
 static size_t count_undecided(const struct scrubber *scrubber, const struct scrub_input *input)
 {
+	const size_t reach = scrubber->any_yields ? 2 * scrubber->longest : scrubber->longest;
 	size_t count = 0;
 
-	while (!input->is_last && count < input->length && count + 1 < scrubber->longest) {
+	while (!input->is_last && count < input->length && count + 1 < reach) {
 		unsigned char byte = (unsigned char)input->bytes[input->length - count - 1];
 
 		if (scrubber->wide ? iscntrl(byte) : !is_token_byte(byte))

@@ -13,12 +13,14 @@
 struct scrub_pattern {
 	const char *text, *replacement;
 	size_t length;
+	bool yields;
 };
 
 /* Starts as zero. */
 struct scrubber {
 	struct OCI_LIST(struct scrub_pattern) patterns;
 	size_t shortest, longest;
+	bool any_yields;
 	bool wide;                                    /* a pattern has more than a token's characters */
 	uint8_t grams[(1 << SCRUBBER_GRAM_BITS) / 8]; /* a bit for the hash of every gram of every pattern */
 	const char *unsent;                           /* the rest of a replacement that did not fit */
@@ -27,6 +29,14 @@ struct scrubber {
 /* Neither text is copied, and the first has no control character. Of two at one place, the longer wins. */
 void scrubber_add(struct oci_arena *arena, struct scrubber *scrubber, const char *text,
                   const char *replacement);
+
+/*
+ * For a text that holds other patterns, and whose rest the workload has chosen. It yields where another
+ * starts in it and ends after it, or it could be shaped to swallow the start of a secret, and leave the rest
+ * unrecognised.
+ */
+void scrubber_add_wrapper(struct oci_arena *arena, struct scrubber *scrubber, const char *text,
+                          const char *replacement);
 
 struct scrub_input {
 	const char *bytes;

@@ -79,9 +79,10 @@ struct profile {
 	/* See egress.h. */
 	struct oci_strings deny_hosts, allow_urls;
 	struct secrets secrets;
-	const char *upstream_proxy; /* http://HOST:PORT, or NULL */
-	const char *upstream_login; /* its USER:PASSWORD as the URL had it, or NULL. It is never saved. */
-	const char *upstream_ca;    /* an absolute path, or NULL */
+	struct secrets granted_secrets; /* those from before the annotations. They are never saved. */
+	const char *upstream_proxy;     /* http://HOST:PORT, or NULL */
+	const char *upstream_login;     /* its USER:PASSWORD as the URL had it, or NULL. It is never saved. */
+	const char *upstream_ca;        /* an absolute path, or NULL */
 	bool allow_ech;
 	struct oci_strings host_ports; /* no policy key: a sandbox's --host-port */
 

@@ -175,9 +175,13 @@ struct profile *profile_select(struct oci_arena *arena, const struct selection *
 	struct profile *profile =
 		name ? policy_find_profile(arena, selection->policy, name, NULL, err) : NULL;
 
-	if (!profile ||
-	    (config && annotate(arena, selection->policy, &config->annotations, profile, &why, err) < 0))
+	if (!profile)
 		return NULL;
+
+	const struct secrets granted = profile->secrets;
+	if (config && annotate(arena, selection->policy, &config->annotations, profile, &why, err) < 0)
+		return NULL;
+	profile->granted_secrets = granted;
 	profile_waive(profile, selection->waived);
 	if (reason)
 		*reason = why;

@@ -46,16 +46,16 @@ assert_both_ways() {
 
 @test "Expect: 100-continue works, and a server can answer before the upload ends" {
 	start_inspected "${SECRET[@]}"
-	assert_cases streams expect_continue early_answer
+	assert_cases streams expect_continue expectation_failed early_answer
 }
 
 @test "connections are kept, pipelined and made anew, and a hundred work at once" {
 	start_inspected "${SECRET[@]}"
-	assert_cases streams keep_alive pipelining idle_upstream_closes unanswered_post_is_not_repeated hundred_connections
+	assert_cases streams keep_alive key_update pipelining idle_upstream_closes unanswered_post_is_not_repeated hundred_connections
 }
 
 @test "methods, statuses and headers arrive as they were sent" {
-	assert_both_ways requests_arrive_as_sent response_headers statuses bodiless_responses early_hints partial_content http_1_0
+	assert_both_ways requests_arrive_as_sent response_headers largest_heads statuses bodiless_responses early_hints partial_content http_1_0
 }
 
 @test "a message that one side cuts short never looks whole to the other" {

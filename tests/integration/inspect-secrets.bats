@@ -49,7 +49,7 @@ assert_no_start() {
 
 @test "the value goes only in headers, and only to its own host and port" {
 	start_inspected "${FROM_VARIABLES[@]}" --allow-host other.test --allow-host api.test:8443
-	assert_cases tokens in_headers nowhere_else only_its_host mismatched_host redirect no_ranges
+	assert_cases tokens in_headers nowhere_else only_its_host mismatched_host redirect no_ranges other_ranges
 }
 
 @test "a server with a bad certificate gets no request" {
@@ -64,6 +64,11 @@ assert_no_start() {
 	assert_cases tokens echo_in_head echo_in_body odd_codings echo_in_other_forms echo_split
 	end_and_audit
 	refute grep -rqiF -e "$TOKEN" -e "$SECOND" "$STATE_ROOT"
+}
+
+@test "two secrets can be the user and the password of one login" {
+	start_inspected --secret name=TOKEN,host=api.test --secret name=SECOND,host=api.test
+	assert_cases tokens two_in_one_login
 }
 
 @test "a file is read again when it changes, and its earlier values are still replaced" {
@@ -104,6 +109,49 @@ assert_no_start() {
 	assert_no_start "$WS/token" "$WS" --ro "$WS/token:/token"
 }
 
+@test "so is one that it could read through another mount or a hard link" {
+	mkdir -p secrets "$WS/inner" "$WS/point" alias
+	echo private | tee secrets/token >"$WS/inner/token"
+	mount --bind "$WS/inner" alias
+	assert_no_start "$MINE/alias/token" "$WS" --workspace "$WS"
+	umount alias
+	sandbox --secret "name=TOKEN,host=api.test,file=$MINE/secrets/token" --ro "$WS:/data" true
+	mount --bind secrets "$WS/point"
+	assert_no_start "$MINE/secrets/token" "$WS" --ro "$WS:/data"
+	umount "$WS/point"
+	ln secrets/token "$WS/copy"
+	assert_no_start "$MINE/secrets/token" 'hard link' --workspace "$WS"
+}
+
+@test "a bundle that declines a secret cannot mount its file either" {
+	set_value private
+	new_bundle
+	set_script true
+	edit_config '.annotations["io.runa.secrets"] = ""'
+	runa --policy "$POLICY" run "$ID"
+	edit_config ".mounts += [{ destination: \"/tmp/token\", source: \"$TOKEN_FILE\", options: [\"bind\", \"ro\"] }]"
+	run runa --policy "$POLICY" run "$ID"
+	assert_failure
+	assert_output --partial "secret TOKEN: the container could read $TOKEN_FILE"
+}
+
+@test "a runa-http that another user could have put there is not executed" {
+	install -D "$RUNA" "$TEST_DIR/own/bin/runa"
+	install -D "$RUNA_HTTP" "$TEST_DIR/own/libexec/runa/runa-http"
+	RUNA=$TEST_DIR/own/bin/runa sandbox "${FROM_VARIABLES[@]}" true
+	chown 4242 "$TEST_DIR/own/libexec"
+	RUNA=$TEST_DIR/own/bin/runa run sandbox "${FROM_VARIABLES[@]}" true
+	assert_failure 125
+	assert_output --partial "another user can change $TEST_DIR/own/libexec,"
+}
+
+@test "an upstream CA that is no regular file is refused" {
+	mkfifo fifo
+	run sandbox "${FROM_VARIABLES[@]}" --upstream-ca fifo true
+	assert_failure 125
+	assert_output --partial 'not a regular file'
+}
+
 @test "allowed hosts alone need no runa-http, and a secret says that it is missing" {
 	serve_sites
 	capture runa sandbox --detach --name "$ID" --allow-host other.test
@@ -126,4 +174,12 @@ assert_no_start() {
 	assert_json 'map(select(.type == "request" and .status < 400) | [.method, .host, .path, .status, .count]) ==
 		[["POST", "api.test", "/logged", 201, 2], ["GET", "api.test:8443", "/port", 200, 1]]'
 	refute grep -rF -e private- -e runa-secret- -e "$TOKEN" "$STATE_ROOT"
+}
+
+@test "the log has the server's status whatever follows, and counts requests once it has no room for their paths" {
+	start_inspected "${FROM_VARIABLES[@]}"
+	assert_cases tokens answered_before_a_bad_chunk many_long_paths
+	end_and_audit
+	assert_json 'map(select(.path == "/acted") | .status) == [200]'
+	assert_json 'map(select(.method == "GET")) | (map(.count) | add) == 800 and last.path == "/..."'
 }

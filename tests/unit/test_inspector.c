@@ -124,6 +124,24 @@ static void what_is_held_back_tells_nothing_of_the_value(void **state)
 	assert_int_equal(sent_at_once("secret value", "data: sec\n"), strlen("data: sec\n"));
 }
 
+static void a_wrapper_cannot_swallow_the_start_of_a_value(void **state)
+{
+	autoarena struct oci_arena arena = { 0 };
+	struct scrubber scrubber = { 0 };
+
+	(void)state;
+	scrubber_add(&arena, &scrubber, "secret-value", "placeholder");
+	scrubber_add_wrapper(&arena, &scrubber, "user-secret-value-s", "original");
+	for (seed = 0; seed < 100; seed++) {
+		unsigned round = seed;
+
+		assert_string_equal(replace_in_pieces(&arena, &scrubber,
+		                                      "user-secret-value-s user-secret-value-secret-value"),
+		                    "original user-placeholder-placeholder");
+		seed = round;
+	}
+}
+
 static void a_value_reads_the_same_however_it_was_typed(void **state)
 {
 	static const char *const texts[] = { "to ken",
@@ -191,6 +209,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stream_is_scrubbed_like_the_whole_however_it_is_split),
 		cmocka_unit_test(what_is_held_back_tells_nothing_of_the_value),
+		cmocka_unit_test(a_wrapper_cannot_swallow_the_start_of_a_value),
 		cmocka_unit_test(a_value_reads_the_same_however_it_was_typed),
 		cmocka_unit_test(a_value_that_no_header_can_carry_is_refused_unquoted),
 		cmocka_unit_test(a_request_keeps_its_status_in_the_log_however_long_its_path),

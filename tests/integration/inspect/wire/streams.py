@@ -1,9 +1,11 @@
 """The cases of inspect-http.bats."""
 
 import contextlib
+import ctypes
 import random
 import ssl
 import time
+import socket
 import zlib
 
 from ends import SANITIZED, Link, assert_bounded, assert_refused, attempt, each, exchange, in_background, main, sandbox, server
@@ -156,6 +158,32 @@ def early_answer():
         flood.job.exception()
         answer = link.client.read()
         assert (answer.status, answer.body) == (413, b"too large"), answer
+
+
+def expectation_failed():
+    with Link() as link:
+        link.begin(request(b"PUT /", EXPECT, length(4)))
+        link.server.send(response(b"no", status=b"417 Expectation Failed"))
+        assert (answer := link.client.read()).status == 417, answer
+
+
+def key_update():
+    """Python has no call for it. The request is in the same segment, so the socket is reported ready only once."""
+    with Link() as link:
+        link.exchange(request())
+        after_header_and_socket = id(link.client.socket._sslobj) + 3 * ctypes.sizeof(ctypes.c_void_p)
+        link.client.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
+        assert ctypes.CDLL("libssl.so.3").SSL_key_update(ctypes.c_void_p.from_address(after_header_and_socket), 0) == 1
+        link.client.send(request(b"GET /next"))
+        link.client.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 0)
+        assert link.next_head().line == b"GET /next HTTP/1.1"
+
+
+def largest_heads():
+    with Link() as link:
+        value = b"x" * 60000
+        seen, answer = link.exchange(request(b"GET /", b"Cookie: a=" + value), response(b"ok", b"X: " + value, length(2)))
+        assert (seen.get(b"Cookie"), answer.get(b"X"), answer.body) == (b"a=" + value, value, b"ok")
 
 
 def keep_alive():

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ends import Link, assert_refused, assert_second_refused, attempt, each, exchange, main, sandbox, server
-from peer import CHUNKED, LAST_CHUNK, OK, Cut, chunk, head, read_until, request, response
+from peer import CHUNKED, CLOSE, LAST_CHUNK, OK, Cut, chunk, head, read_until, request, response
 
 VALUE = os.environb[b"TOKEN"]
 TOKEN = sandbox.variables["TOKEN"].encode()
@@ -197,13 +197,44 @@ def odd_codings():
     assert answer.status == 502 and answer.body.startswith(b"runa: "), answer
 
 
+def answered_before_a_bad_chunk():
+    """The server has acted, so the workload must not be able to have the request logged as refused."""
+    with Link() as link:
+        link.begin(request(b"DELETE /acted", CHUNKED))
+        link.server.send(response(b"deleted", CLOSE))
+        link.server.read_to_end()
+        link.client.send(b"zz\r\n")
+        assert link.client.read_head().status == 400
+
+
+def many_long_paths():
+    with Link() as link:
+        for number in range(800):
+            link.exchange(request(b"GET /%0690d" % number), response(b""))
+
+
+def two_in_one_login():
+    sent = basic(b"%s:%s" % (TOKEN, sandbox.variables["SECOND"].encode()))
+    real = basic(b"%s:%s" % (VALUE, os.environ["SECOND"].encode()))
+    seen, answer = exchange(request(b"GET /", b"Authorization: " + sent), response(real))
+    assert (seen.get(b"Authorization"), answer.body) == (real, sent), answer
+
+
+def other_ranges():
+    with Link() as link:
+        fields = (b"Authorization: " + TOKEN, b"Range: items=10-19", b"X-Ms-Range: bytes=0-9", b"Request-Range: bytes=0-9")
+        seen, _ = link.exchange(request(b"GET /", *fields))
+        assert [name for name, _ in seen.fields] == [b"Host", b"Authorization", b"Range"], seen
+
+
 def echo_in_other_forms():
     def check(form):
         answer, received = echo(response(b"<%s>" % form, b"X-Echo: " + form))
         assert answer.status == 200 and form not in received, answer
 
     escaped = json.dumps(VALUE.decode())[1:-1]
-    each([(form.encode(),) for form in (escaped, escaped.replace("/", "\\/"), quote(VALUE, safe=""), quote(VALUE))], check)
+    by_go = escaped.replace("&", "\\u0026").replace(">", "\\u003e")
+    each([(form.encode(),) for form in (escaped, escaped.replace("/", "\\/"), by_go, quote(VALUE, safe=""), quote(VALUE))], check)
 
     for user in (b"", b"u:", b"us:", b"use:"):
         for encode in (base64.b64encode, base64.urlsafe_b64encode):
