@@ -51,6 +51,14 @@ enum request_type {
 	/* To the proxy: see proxy/control_protocol.h. */
 	REQUEST_HOST_RULE = 30,
 	REQUEST_APPLY_HOSTS = 31,
+
+	/* From the gateway to a tool server, which does not reply: see gateway/protocol.h. */
+	REQUEST_POST = 40,
+
+	/* From a tool server to runa mcp and to its workers: see mcp/work.h. */
+	REQUEST_WORK = 41,
+	REQUEST_FILE = 42,
+	REQUEST_RESET = 43,
 };
 
 #define REPLY_MAX_DATA 512

@@ -1,0 +1,28 @@
+/*
+ * runa's side of the gateway (gateway/protocol.h). Every worker and tool server is a fork of the caller, so
+ * no token and no TLS key stays in its memory.
+ */
+#pragma once
+
+#include "sandbox/sandbox.h"
+
+#define MAX_TENANTS 256
+
+struct gateway_options {
+	const char *listen; /* ADDR:PORT */
+	const char *token_file, *tls_cert, *tls_key;
+};
+
+struct gateway {
+	struct oci_strings tenants; /* their names */
+	int *channels;              /* for each: the socket on which its REQUEST_POSTs arrive */
+	const char *url;            /* with the real port, if 0 was asked for */
+	pid_t pid;                  /* a child of the caller. It exits once the channels are closed. */
+};
+
+/*
+ * Checks the options, binds the address, and returns once the gateway is confined. It refuses a token file or
+ * a key that a sandbox with those options would have in its view. After a failure no process is left.
+ */
+int gateway_start(const struct runtime *runtime, const struct gateway_options *options,
+                  const struct sandbox_options *sandbox, struct gateway *gateway, struct error *err);
