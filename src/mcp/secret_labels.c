@@ -1,0 +1,377 @@
+/*
+ * Secrets that are known by what stands before them. The label is found by looking back from the value, so a
+ * prompt is never held. Programs use the same labels for variables, and most rules here tell code from data.
+ */
+#include "mcp/secret_match.h"
+
+#include <strings.h>
+
+#include "base/list.h"
+
+#define MAX_BLANKS 40
+#define MAX_NAME 64
+#define MAX_VALUE 256 /* a longer one is judged by its start */
+#define MIN_BARE_VALUE 6
+#define MIN_RANDOM_VALUE 20
+
+enum label_kind {
+	LABEL_NONE,
+	LABEL_TOKEN, /* also a parser's word */
+	LABEL_KEY,
+	LABEL_PASSWORD, /* its value may have spaces */
+	LABEL_AUTHORIZATION,
+};
+
+struct label {
+	enum label_kind kind;
+	bool colon;   /* and not = */
+	bool tight;   /* name=value, with no blank */
+	bool certain; /* NAME=value in capitals, a URL's query, or an Authorization header */
+};
+
+struct value {
+	const char *text;
+	size_t length;
+};
+
+/* How a name ends. A _ also stands for - and for the change of case in apiKey. */
+#define ENDING(text, kind)                                                                                   \
+	{                                                                                                    \
+		text, sizeof(text) - 1, kind                                                                 \
+	}
+static const struct ending {
+	const char *text;
+	size_t length;
+	enum label_kind kind;
+} endings[] = {
+	ENDING("password", LABEL_PASSWORD),   ENDING("passwd", LABEL_PASSWORD),
+	ENDING("passphrase", LABEL_PASSWORD), ENDING("_pass", LABEL_TOKEN),
+	ENDING("_pwd", LABEL_TOKEN),          ENDING("_auth", LABEL_TOKEN),
+	ENDING("secret", LABEL_KEY),          ENDING("secret_key", LABEL_KEY),
+	ENDING("secret_key_base", LABEL_KEY), ENDING("api_key", LABEL_KEY),
+	ENDING("access_key", LABEL_KEY),      ENDING("account_key", LABEL_KEY),
+	ENDING("private_key", LABEL_KEY),     ENDING("encryption_key", LABEL_KEY),
+	ENDING("signing_key", LABEL_KEY),     ENDING("access_token", LABEL_KEY),
+	ENDING("api_token", LABEL_KEY),       ENDING("auth_token", LABEL_KEY),
+	ENDING("refresh_token", LABEL_KEY),   ENDING("session_token", LABEL_KEY),
+	ENDING("token", LABEL_TOKEN),         ENDING("authorization", LABEL_AUTHORIZATION),
+};
+
+static const char *const schemes[] = { "bearer", "basic", "token", "negotiate" };
+
+/* Constants, types, and what a message says of a secret. */
+static const char *const plain_words[] = {
+	"none",      "null",    "nil",     "true",      "false",   "yes",     "no",
+	"undefined", "string",  "number",  "boolean",   "object",  "unknown", "optional",
+	"required",  "missing", "invalid", "incorrect", "expired", "include", "inherit",
+};
+
+static bool is_blank(int byte)
+{
+	return byte == ' ' || byte == '\t';
+}
+
+static bool is_quote(int byte)
+{
+	return byte == '"' || byte == '\'';
+}
+
+static bool is_name_byte(int byte)
+{
+	return secret_is_alnum(byte) || byte == '_';
+}
+
+static bool is_bare_byte(int byte)
+{
+	return byte > ' ' && !is_quote(byte) && byte != '`' && byte != '\\';
+}
+
+static bool is_query_byte(int byte)
+{
+	return is_bare_byte(byte) && byte != '&';
+}
+
+static bool is_quoted_byte(int byte)
+{
+	return byte >= ' ' && !is_quote(byte);
+}
+
+static bool has_ending(const char *end, const struct ending *ending)
+{
+	for (size_t i = ending->length; i--;) {
+		if (ending->text[i] != '_') {
+			if ((*--end | 0x20) != ending->text[i])
+				return false;
+		} else if (end[-1] == '_' || end[-1] == '-') {
+			end--;
+		} else if (!i) {
+			return false;
+		}
+	}
+	return true;
+}
+
+static enum label_kind name_kind(const char *end)
+{
+	if (!secret_is_letter(end[-1]) || !secret_is_letter(end[-2]) || !secret_is_letter(end[-3]))
+		return LABEL_NONE;
+	FOR_EACH_ROW (ending, endings)
+		if (has_ending(end, ending))
+			return ending->kind;
+	return LABEL_NONE;
+}
+
+static const char *before_blanks(const char *end)
+{
+	for (int i = 0; i < MAX_BLANKS && is_blank(end[-1]); i++)
+		end--;
+	return end;
+}
+
+/* The quote is escaped in JSON that is itself in a string. */
+static const char *before_quote(const char *end)
+{
+	return is_quote(end[-1]) ? end - 1 - (end[-2] == '\\') : end;
+}
+
+static bool is_variable_or_query(const char *end)
+{
+	const char *start = end;
+	bool capitals = true;
+
+	for (; end - start < MAX_NAME && is_name_byte(start[-1]); start--)
+		capitals &= start[-1] < 'a';
+	return capitals || start[-1] == '?' || start[-1] == '&';
+}
+
+/* The name and the =, :, := or => that end at value, but for blanks. */
+static struct label find_label(const char *value)
+{
+	const char *sign = before_blanks(value) - 1;
+
+	if ((*sign == '>' && sign[-1] == '=') || (*sign == '=' && sign[-1] == ':'))
+		sign--;
+	if (*sign != '=' && *sign != ':')
+		return (struct label){ LABEL_NONE };
+
+	const char *end = before_blanks(sign);
+
+	if (end[-1] == ']' && is_quote(end[-2]))
+		end--;
+	end = before_quote(end);
+
+	struct label label = { name_kind(end), *sign == ':' && sign[1] != '=',
+		               *end == '=' && end + 1 == value, false };
+
+	label.certain = label.kind && label.tight && is_variable_or_query(end);
+	return label;
+}
+
+/* "Bearer " is a label anywhere, and the other schemes in an Authorization header. */
+static struct label find_scheme(const char *value)
+{
+	const char *end = value - 1;
+
+	if (*end != ' ')
+		return (struct label){ LABEL_NONE };
+	FOR_EACH_ROW (scheme, schemes) {
+		size_t length = strlen(*scheme);
+
+		if ((end[-1] | 0x20) != (*scheme)[length - 1] ||
+		    strncasecmp(end - length, *scheme, length) != 0)
+			continue;
+		if (find_label(before_quote(end - length)).kind == LABEL_AUTHORIZATION)
+			return (struct label){ LABEL_KEY, .certain = true };
+		if (scheme == schemes)
+			return (struct label){ .kind = LABEL_TOKEN };
+	}
+	return (struct label){ LABEL_NONE };
+}
+
+static size_t count(struct value value, bool (*accepts)(int))
+{
+	size_t found = 0;
+
+	for (size_t i = 0; i < value.length; i++)
+		found += accepts((unsigned char)value.text[i]);
+	return found;
+}
+
+static bool is_path_byte(int byte)
+{
+	return is_name_byte(byte) || byte == '.' || byte == '-' || byte == '>' || byte == ':';
+}
+
+static bool is_word_joiner(int byte)
+{
+	return byte == '_' || byte == '.' || byte == '>' || byte == ':';
+}
+
+static bool is_plain_word(struct value value)
+{
+	FOR_EACH_ROW (word, plain_words)
+		if (strlen(*word) == value.length && strncasecmp(value.text, *word, value.length) == 0)
+			return true;
+	return false;
+}
+
+/* $NAME, {name}, <name>, %s, or what is masked already. */
+static bool is_placeholder(struct value value)
+{
+	return !count(value, secret_is_alnum) || secret_byte_in(*value.text, "${<[(") ||
+	       (*value.text == '%' && !secret_is_digit(value.text[1]));
+}
+
+static bool has_letters_and_digits(struct value value)
+{
+	return count(value, secret_is_digit) && count(value, secret_is_letter);
+}
+
+static bool is_long_and_unbroken(struct value value)
+{
+	return value.length >= MIN_RANDOM_VALUE && !count(value, is_word_joiner) && !count(value, is_blank);
+}
+
+static bool is_quoted_secret(struct label label, struct value value)
+{
+	if (is_placeholder(value) || is_plain_word(value))
+		return false;
+	if (count(value, is_blank) && label.kind != LABEL_PASSWORD)
+		return false;
+	if (label.certain)
+		return true;
+	/* A name for the secret, as in PASSWORD = "password". */
+	if (name_kind(value.text + value.length) && !count(value, secret_is_digit))
+		return false;
+	if (label.kind == LABEL_TOKEN || label.kind == LABEL_AUTHORIZATION)
+		return is_long_and_unbroken(value) ||
+		       (value.length >= MIN_BARE_VALUE && has_letters_and_digits(value));
+	return true;
+}
+
+static bool match_quoted(struct secret_cursor *cursor, struct label label, size_t start,
+                         struct secret *secret)
+{
+	int quote = secret_peek(cursor, start - 1), byte = secret_peek(cursor, start);
+	size_t end = start;
+
+	/* The quote closes a string that ends with the label, as in ask("Password: "). */
+	if (secret_byte_in(byte, " ),;:+.]}\\"))
+		return false;
+	for (; end < MAX_VALUE && byte >= ' ' && byte != quote; byte = secret_peek(cursor, ++end)) {
+		if (byte == '\\' && *cursor->at == '\\' && secret_peek(cursor, end + 1) == quote)
+			break;
+		end += byte == '\\' && secret_peek(cursor, end + 1) >= ' ';
+	}
+	*secret = (struct secret){ start, end, end >= MAX_VALUE ? is_quoted_byte : NULL };
+	return is_quoted_secret(label, (struct value){ cursor->at + start, end - start });
+}
+
+/* A value that could be a variable or a member, with no digit. next is the byte after it. */
+static bool is_secret_word(struct label label, struct value value, int next)
+{
+	bool ends_line = next < 0 || next == '\n' || next == '\r';
+
+	if (secret_byte_in(next, ",):") || name_kind(value.text + value.length))
+		return false;
+	if (label.tight)
+		return true;
+	if (!ends_line || count(value, is_word_joiner))
+		return false;
+	/* In YAML. A type starts with a capital. */
+	return is_long_and_unbroken(value) ||
+	       (label.colon && label.kind != LABEL_TOKEN && *value.text >= 'a');
+}
+
+static bool is_bare_secret(struct label label, struct value value, int next)
+{
+	bool is_short_expression = !label.tight && !label.colon && value.length < 2 * MIN_BARE_VALUE;
+
+	if (is_placeholder(value) || is_plain_word(value))
+		return false;
+	if (label.certain)
+		return true;
+	if (value.length < (label.tight ? 4 : MIN_BARE_VALUE))
+		return false;
+	if (label.kind == LABEL_TOKEN && (!count(value, secret_is_letter) || is_short_expression))
+		return false;
+	if (count(value, is_path_byte) < value.length || secret_is_digit(*value.text))
+		return true;
+	if (!count(value, secret_is_digit))
+		return is_secret_word(label, value, next);
+	return !count(value, is_word_joiner) || count(value, secret_is_digit) > 3 ||
+	       ((label.tight || label.colon) && !secret_byte_in(next, ",);"));
+}
+
+static bool match_bare(struct secret_cursor *cursor, struct label label, struct secret *secret)
+{
+	bool (*accepts)(int) =
+		label.tight && !(label.certain && cursor->at[-2] < 'a') ? is_query_byte : is_bare_byte;
+	size_t end = secret_span(cursor, 0, MAX_VALUE, is_path_byte);
+
+	/* An operator, a path, a call, an index or a generic type. */
+	if (secret_byte_in(*cursor->at, label.certain ? "${<[(" : "${<[(=:>*&!-~/.@#%") ||
+	    (!label.certain && secret_byte_in(secret_peek(cursor, end), "([<{")))
+		return false;
+	/* --secret=name=value. In base64, an = comes only at the end. */
+	if (!label.certain && secret_peek(cursor, end) == '=' &&
+	    secret_is_letter(secret_peek(cursor, end + 1)))
+		return false;
+	/* The , of f(token=a,b=c) and the ; of Password=a;User=b. */
+	if (label.certain || !secret_byte_in(secret_peek(cursor, end), ",;)"))
+		end = secret_span(cursor, end, MAX_VALUE, accepts);
+	if (end == MAX_VALUE) {
+		*secret = (struct secret){ 0, end, accepts };
+		return true;
+	}
+	while (end && secret_byte_in(cursor->at[end - 1], ",;:.)]}"))
+		end--;
+	*secret = (struct secret){ 0, end, NULL };
+	return is_bare_secret(label, (struct value){ cursor->at, end }, secret_peek(cursor, end));
+}
+
+bool secret_match_labelled(struct secret_cursor *cursor, struct secret *secret)
+{
+	int first = (unsigned char)*cursor->at;
+
+	if (first <= ' ' || !secret_byte_in(cursor->at[-1], " \t=:>"))
+		return false;
+
+	struct label label = find_label(cursor->at);
+
+	if (!label.kind)
+		label = find_scheme(cursor->at);
+	if (!label.kind)
+		return false;
+	if (is_quote(first))
+		return match_quoted(cursor, label, 1, secret);
+	if (secret_byte_in(first, "\\bru") && is_quote(secret_peek(cursor, 1)))
+		return match_quoted(cursor, label, 2, secret);
+	return match_bare(cursor, label, secret);
+}
+
+static bool is_authority_byte(int byte)
+{
+	return is_bare_byte(byte) && !secret_byte_in(byte, "/?#<>");
+}
+
+/* The password of scheme://user:password@host, or a user that is itself a token. */
+bool secret_match_userinfo(struct secret_cursor *cursor, struct secret *secret)
+{
+	if (memcmp(cursor->at - 3, "://", 3) != 0 || *cursor->at == '[')
+		return false;
+
+	const char *at =
+		memrchr(cursor->at, '@', secret_span(cursor, 0, SECRET_LOOKAHEAD, is_authority_byte));
+
+	if (!at)
+		return false;
+
+	const char *colon = memchr(cursor->at, ':', (size_t)(at - cursor->at));
+	struct value user = { cursor->at, (size_t)((colon ?: at) - cursor->at) };
+	bool is_token =
+		user.length >= MIN_RANDOM_VALUE && has_letters_and_digits(user) && !is_placeholder(user);
+
+	*secret = (struct secret){ is_token ? 0 : user.length + 1, (size_t)(at - cursor->at), NULL };
+	return is_token || (colon && !is_placeholder((struct value){ colon + 1, (size_t)(at - colon - 1) }));
+}
