@@ -128,6 +128,17 @@ int secret_sources_check(const struct container *container, struct error *err)
 	return 0;
 }
 
+int secret_sources_check_file(const struct oci_config *config, const char *path, struct error *err)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	const struct oci_strings shared = mount_sources(&scratch, config, false);
+	struct mount_table mounts;
+
+	if (mountinfo_read(&scratch, &mounts, err) < 0)
+		return -1;
+	return check_file(&scratch, &mounts, path, &shared, err);
+}
+
 static int write_value(int fd, const char *value, struct error *err)
 {
 	return fd_write_all(fd, value, strlen(value) + 1) < 0 ? fail_errno(err, "pass on a secret") : 0;

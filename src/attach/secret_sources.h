@@ -6,6 +6,9 @@
 /* Fails if the container could read a secret's file, or change the way to it or to the upstream CA's. */
 int secret_sources_check(const struct container *container, struct error *err);
 
+/* The same for any one file, whose path is absolute, and a container with this config. */
+int secret_sources_check_file(const struct oci_config *config, const char *path, struct error *err);
+
 /*
  * Returns a memfd as values_fd of struct inspector_settings. It then overwrites the values in this process's
  * environment and arguments, which /proc shows, and which every helper and the container's init inherit.

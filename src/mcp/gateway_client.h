@@ -4,9 +4,8 @@
  */
 #pragma once
 
+#include "gateway/tokens.h"
 #include "sandbox/sandbox.h"
-
-#define MAX_TENANTS 256
 
 struct gateway_options {
 	const char *listen; /* ADDR:PORT */
