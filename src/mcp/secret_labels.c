@@ -24,9 +24,10 @@ enum label_kind {
 
 struct label {
 	enum label_kind kind;
-	bool colon;   /* and not = */
-	bool tight;   /* name=value, with no blank */
-	bool certain; /* NAME=value in capitals, a URL's query, or an Authorization header */
+	bool colon;     /* and not = */
+	bool tight;     /* name=value, with no blank */
+	bool at_margin; /* the name starts its line, as in an INI file */
+	bool certain;   /* NAME=value in capitals, a URL's query, or an Authorization header */
 };
 
 struct value {
@@ -61,9 +62,9 @@ static const char *const schemes[] = { "bearer", "basic", "token", "negotiate" }
 
 /* Constants, types, and what a message says of a secret. */
 static const char *const plain_words[] = {
-	"none",      "null",    "nil",     "true",      "false",   "yes",     "no",
-	"undefined", "string",  "number",  "boolean",   "object",  "unknown", "optional",
-	"required",  "missing", "invalid", "incorrect", "expired", "include", "inherit",
+	"eof",       "none",    "null",      "nil",     "true",    "false",   "yes",      "no",
+	"undefined", "string",  "number",    "boolean", "object",  "unknown", "optional", "required",
+	"missing",   "invalid", "incorrect", "expired", "include", "inherit",
 };
 
 static bool is_blank(int byte)
@@ -111,14 +112,14 @@ static bool has_ending(const char *end, const struct ending *ending)
 	return true;
 }
 
-static enum label_kind name_kind(const char *end)
+static const struct ending *find_ending(const char *end)
 {
 	if (!secret_is_letter(end[-1]) || !secret_is_letter(end[-2]) || !secret_is_letter(end[-3]))
-		return LABEL_NONE;
+		return NULL;
 	FOR_EACH_ROW (ending, endings)
 		if (has_ending(end, ending))
-			return ending->kind;
-	return LABEL_NONE;
+			return ending;
+	return NULL;
 }
 
 static const char *before_blanks(const char *end)
@@ -134,14 +135,15 @@ static const char *before_quote(const char *end)
 	return is_quote(end[-1]) ? end - 1 - (end[-2] == '\\') : end;
 }
 
-static bool is_variable_or_query(const char *end)
+static void read_name(const char *end, struct label *label)
 {
 	const char *start = end;
 	bool capitals = true;
 
 	for (; end - start < MAX_NAME && is_name_byte(start[-1]); start--)
 		capitals &= start[-1] < 'a';
-	return capitals || start[-1] == '?' || start[-1] == '&';
+	label->certain = label->tight && (capitals || start[-1] == '?' || start[-1] == '&');
+	label->at_margin = start[-1] == '\n';
 }
 
 /* The name and the =, :, := or => that end at value, but for blanks. */
@@ -152,7 +154,7 @@ static struct label find_label(const char *value)
 	if ((*sign == '>' && sign[-1] == '=') || (*sign == '=' && sign[-1] == ':'))
 		sign--;
 	if (*sign != '=' && *sign != ':')
-		return (struct label){ LABEL_NONE };
+		return (struct label){ .kind = LABEL_NONE };
 
 	const char *end = before_blanks(sign);
 
@@ -160,10 +162,16 @@ static struct label find_label(const char *value)
 		end--;
 	end = before_quote(end);
 
-	struct label label = { name_kind(end), *sign == ':' && sign[1] != '=',
-		               *end == '=' && end + 1 == value, false };
+	const struct ending *ending = find_ending(end);
 
-	label.certain = label.kind && label.tight && is_variable_or_query(end);
+	if (!ending)
+		return (struct label){ .kind = LABEL_NONE };
+
+	struct label label = { .kind = ending->kind,
+		               .colon = *sign == ':' && sign[1] != '=',
+		               .tight = *end == '=' && end + 1 == value };
+
+	read_name(end, &label);
 	return label;
 }
 
@@ -173,7 +181,7 @@ static struct label find_scheme(const char *value)
 	const char *end = value - 1;
 
 	if (*end != ' ')
-		return (struct label){ LABEL_NONE };
+		return (struct label){ .kind = LABEL_NONE };
 	FOR_EACH_ROW (scheme, schemes) {
 		size_t length = strlen(*scheme);
 
@@ -181,11 +189,11 @@ static struct label find_scheme(const char *value)
 		    strncasecmp(end - length, *scheme, length) != 0)
 			continue;
 		if (find_label(before_quote(end - length)).kind == LABEL_AUTHORIZATION)
-			return (struct label){ LABEL_KEY, .certain = true };
+			return (struct label){ .kind = LABEL_KEY, .certain = true };
 		if (scheme == schemes)
 			return (struct label){ .kind = LABEL_TOKEN };
 	}
-	return (struct label){ LABEL_NONE };
+	return (struct label){ .kind = LABEL_NONE };
 }
 
 static size_t count(struct value value, bool (*accepts)(int))
@@ -199,12 +207,12 @@ static size_t count(struct value value, bool (*accepts)(int))
 
 static bool is_path_byte(int byte)
 {
-	return is_name_byte(byte) || byte == '.' || byte == '-' || byte == '>' || byte == ':';
+	return is_name_byte(byte) || byte == '.' || byte == '-' || byte == '>';
 }
 
 static bool is_word_joiner(int byte)
 {
-	return byte == '_' || byte == '.' || byte == '>' || byte == ':';
+	return byte == '_' || byte == '.' || byte == '>';
 }
 
 static bool is_plain_word(struct value value)
@@ -232,6 +240,17 @@ static bool is_long_and_unbroken(struct value value)
 	return value.length >= MIN_RANDOM_VALUE && !count(value, is_word_joiner) && !count(value, is_blank);
 }
 
+/* PASSWORD = "password", or token=self.token, but not password=mysecret. */
+static bool is_name_of_secret(struct value value)
+{
+	const char *end = value.text + value.length;
+	const struct ending *ending = find_ending(end);
+
+	if (!ending || count(value, secret_is_digit))
+		return false;
+	return value.length <= ending->length || count(value, secret_is_letter) < value.length;
+}
+
 static bool is_quoted_secret(struct label label, struct value value)
 {
 	if (is_placeholder(value) || is_plain_word(value))
@@ -240,8 +259,7 @@ static bool is_quoted_secret(struct label label, struct value value)
 		return false;
 	if (label.certain)
 		return true;
-	/* A name for the secret, as in PASSWORD = "password". */
-	if (name_kind(value.text + value.length) && !count(value, secret_is_digit))
+	if (is_name_of_secret(value))
 		return false;
 	if (label.kind == LABEL_TOKEN || label.kind == LABEL_AUTHORIZATION)
 		return is_long_and_unbroken(value) ||
@@ -267,20 +285,31 @@ static bool match_quoted(struct secret_cursor *cursor, struct label label, size_
 	return is_quoted_secret(label, (struct value){ cursor->at + start, end - start });
 }
 
+static bool is_type(struct label label, struct value value)
+{
+	static const char *const suffixes[] = { "Str", "String", "Bytes", "Type", "Field", "Hash" };
+
+	FOR_EACH_ROW (suffix, suffixes)
+		if (memcmp(value.text + value.length - strlen(*suffix), *suffix, strlen(*suffix)) == 0)
+			return true;
+	return label.kind != LABEL_PASSWORD && *value.text < 'a';
+}
+
 /* A value that could be a variable or a member, with no digit. next is the byte after it. */
 static bool is_secret_word(struct label label, struct value value, int next)
 {
 	bool ends_line = next < 0 || next == '\n' || next == '\r';
 
-	if (secret_byte_in(next, ",):") || name_kind(value.text + value.length))
+	if (secret_byte_in(next, ",):") || is_name_of_secret(value))
 		return false;
 	if (label.tight)
 		return true;
 	if (!ends_line || count(value, is_word_joiner))
 		return false;
-	/* In YAML. A type starts with a capital. */
-	return is_long_and_unbroken(value) ||
-	       (label.colon && label.kind != LABEL_TOKEN && *value.text >= 'a');
+	if (is_long_and_unbroken(value))
+		return true;
+	/* YAML or INI, unless it is a type: password: SecretStr. */
+	return label.kind != LABEL_TOKEN && (label.colon ? !is_type(label, value) : label.at_margin);
 }
 
 static bool is_bare_secret(struct label label, struct value value, int next)
@@ -291,7 +320,7 @@ static bool is_bare_secret(struct label label, struct value value, int next)
 		return false;
 	if (label.certain)
 		return true;
-	if (value.length < (label.tight ? 4 : MIN_BARE_VALUE))
+	if (value.length < (label.tight ? 3 : MIN_BARE_VALUE))
 		return false;
 	if (label.kind == LABEL_TOKEN && (!count(value, secret_is_letter) || is_short_expression))
 		return false;
@@ -303,19 +332,26 @@ static bool is_bare_secret(struct label label, struct value value, int next)
 	       ((label.tight || label.colon) && !secret_byte_in(next, ",);"));
 }
 
+/* An operator, a path, a call, an index or a generic type. The name that it starts with ends at name_end. */
+static bool is_expression(struct secret_cursor *cursor, struct label label, size_t name_end)
+{
+	int next = secret_peek(cursor, name_end);
+
+	if (secret_byte_in(*cursor->at, "=:>*&-~/.%") || (!label.tight && secret_byte_in(*cursor->at, "!@#")))
+		return true;
+	/* --secret=name=value. In base64, an = comes only at the end. */
+	if (next == '=')
+		return secret_is_letter(secret_peek(cursor, name_end + 1));
+	return secret_byte_in(next, "([<{") || secret_peek_text(cursor, name_end, "::");
+}
+
 static bool match_bare(struct secret_cursor *cursor, struct label label, struct secret *secret)
 {
-	bool (*accepts)(int) =
-		label.tight && !(label.certain && cursor->at[-2] < 'a') ? is_query_byte : is_bare_byte;
+	bool is_variable = label.certain && cursor->at[-2] < 'a';
+	bool (*accepts)(int) = label.tight && !is_variable ? is_query_byte : is_bare_byte;
 	size_t end = secret_span(cursor, 0, MAX_VALUE, is_path_byte);
 
-	/* An operator, a path, a call, an index or a generic type. */
-	if (secret_byte_in(*cursor->at, label.certain ? "${<[(" : "${<[(=:>*&!-~/.@#%") ||
-	    (!label.certain && secret_byte_in(secret_peek(cursor, end), "([<{")))
-		return false;
-	/* --secret=name=value. In base64, an = comes only at the end. */
-	if (!label.certain && secret_peek(cursor, end) == '=' &&
-	    secret_is_letter(secret_peek(cursor, end + 1)))
+	if (secret_byte_in(*cursor->at, "${<[(") || (!label.certain && is_expression(cursor, label, end)))
 		return false;
 	/* The , of f(token=a,b=c) and the ; of Password=a;User=b. */
 	if (label.certain || !secret_byte_in(secret_peek(cursor, end), ",;)"))
