@@ -200,6 +200,11 @@ void oci_json_null(struct oci_json *json, const char *key)
 	put_value(json, key, "null");
 }
 
+void oci_json_raw(struct oci_json *json, const char *key, const char *text)
+{
+	put_value(json, key, text);
+}
+
 const char *oci_json_finish(struct oci_json *json)
 {
 	if (json->failed)

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
@@ -113,6 +114,25 @@ static struct oci_reader *accept_token(void *context)
 	return reader;
 }
 
+/* After the last token of a value that was not taken apart. */
+static bool end_skipped(struct oci_reader *reader)
+{
+	struct oci_frame *frame = top(reader);
+	size_t start = reader->key_end;
+
+	if (!frame->field)
+		return end_value(reader);
+	while (reader->text[start] == ':' || isspace((unsigned char)reader->text[start]))
+		start++;
+
+	const char *text = oci_take_text(reader, reader->text + start, reader->accepted - start);
+	if (!text)
+		return false;
+	oci_slot_set_pointer(frame->base + frame->field->offset, text);
+	frame->given |= field_bit(frame);
+	return end_value(reader);
+}
+
 static int on_value(void *context, struct value value)
 {
 	struct oci_reader *reader = accept_token(context);
@@ -126,9 +146,9 @@ static int on_value(void *context, struct value value)
 		return oci_refuse(reader, "nested more than %d levels deep", OCI_MAX_DEPTH);
 
 	struct oci_frame *frame = top(reader);
-	if (frame->type && !frame->field) {
+	if (frame->type && (!frame->field || frame->field->flags & OCI_RAW)) {
 		reader->ignored_depth += opens;
-		return reader->ignored_depth || end_value(reader);
+		return reader->ignored_depth || end_skipped(reader);
 	}
 	if (value.token == TOKEN_NULL && frame->key)
 		return end_value(reader);
@@ -176,6 +196,7 @@ static int on_key(void *context, const unsigned char *text, size_t length)
 
 	if (reader->ignored_depth)
 		return true;
+	reader->key_end = reader->accepted;
 	frame->key = oci_take_text(reader, (const char *)text, length);
 	if (!frame->key)
 		return false;
@@ -221,7 +242,7 @@ static int on_close(void *context)
 	struct oci_frame *frame = top(reader);
 
 	if (reader->ignored_depth)
-		return --reader->ignored_depth || end_value(reader);
+		return --reader->ignored_depth || end_skipped(reader);
 	if (!(frame->type ? check_required(reader, frame) : check_unique_keys(reader, frame)))
 		return false;
 	if (--reader->depth)

@@ -39,7 +39,8 @@ struct oci_reader {
 
 	struct oci_frame frames[OCI_MAX_DEPTH];
 	unsigned depth;
-	unsigned ignored_depth; /* containers open inside the value of an unknown key */
+	unsigned ignored_depth; /* containers open inside the value of an unknown key, or of an OCI_RAW one */
+	size_t key_end;         /* of the latest key outside those */
 };
 
 /* Text from the input, shortened and safe to print. */

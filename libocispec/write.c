@@ -62,6 +62,8 @@ static void write_value(struct oci_json *json, const char *key, const struct oci
 		oci_json_open_object(json, key);
 		write_items(json, field, oci_slot_list(slot));
 		oci_json_close_object(json);
+	} else if (field->flags & OCI_RAW) {
+		oci_json_raw(json, key, oci_slot_pointer(slot));
 	} else if (field->kind == OCI_STRING) {
 		oci_json_string(json, key, oci_slot_pointer(slot));
 	} else if (field->kind == OCI_OBJECT) {

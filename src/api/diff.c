@@ -116,10 +116,13 @@ static void sum_up(const struct review *review, const struct flat_changes *flat,
 	}
 }
 
-static int make_patch(const struct review *review, bool counts_only, struct diff *diff, struct error *err)
+static int make_patch(const struct review *review, const struct diff_request *asked, struct diff *diff,
+                      struct error *err)
 {
 	autoflat struct flat_changes flat = FLAT_CLOSED;
-	struct patch_request request = { .counts_only = counts_only };
+	struct patch_request request = { .hide_private =
+		                                 asked->for_workload && review->changeset->record->privileged,
+		                         .counts_only = asked->form == DIFF_STAT };
 
 	if (flat_read(review->changeset, review->upper_fd, &flat, err) < 0 ||
 	    choose_protected(review, &flat, &diff->protected, err) < 0 ||
@@ -164,5 +167,5 @@ int api_diff(const struct runtime *runtime, const struct diff_request *request, 
 		review.rules = &rules;
 	}
 	return request->form == DIFF_LIST ? make_list(&review, diff, err)
-	                                  : make_patch(&review, request->form == DIFF_STAT, diff, err);
+	                                  : make_patch(&review, request, diff, err);
 }

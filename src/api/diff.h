@@ -21,6 +21,7 @@ struct diff_request {
 	enum diff_form form;
 	struct oci_strings paths; /* as in struct selection. One that matches no change is an error. */
 	bool all;                 /* nothing is summed up */
+	bool for_workload;        /* the patch shows no file that the sandbox could not read itself */
 };
 
 struct diff {

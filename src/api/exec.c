@@ -152,7 +152,7 @@ static int check_watched(const struct container *container, const struct exec_re
 			"with --detach, nobody stays to apply --timeout, --max-output, --truncate-output or --report; drop one");
 	if (request->options.cgroups.len)
 		return fail(err, "this command gets a cgroup of its own; drop --cgroup");
-	if (request->limits.timeout_ms && !cgroup_exists(container->record->cgroup))
+	if (request->limits.timeout_ms && !request->limits.loose && !cgroup_exists(container->record->cgroup))
 		return fail(
 			err,
 			"--timeout finds the command's processes by their cgroup, and this container has none; "

@@ -12,7 +12,8 @@
 
 /* In a spec. The supervisor and the proxy need no request: they follow from the profile. */
 struct attach_request {
-	bool sandbox, foreground, sd_notify; /* these five are as in struct record */
+	bool sandbox, foreground, sd_notify; /* these six are as in struct record */
+	int32_t owner;
 	const char *uploads_hold;
 	uint64_t idle_timeout_ms;
 	struct cow_request *cow; /* for --cow and --disk, or NULL */

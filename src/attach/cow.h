@@ -14,6 +14,7 @@ struct cow_request {
 	const char *path; /* of the changeset */
 	struct changeset_record record;
 	const char *from; /* ID[:NAME], for a fork; or NULL */
+	bool resume;      /* a changeset that exists is taken over, and not refused */
 	bool made;        /* the changeset is this call's */
 };
 

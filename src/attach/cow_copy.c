@@ -115,19 +115,6 @@ struct fork_job {
 	const struct changeset *fork;
 };
 
-/* Through its idmapped lower layer, a sandbox of root's has an owner of its own for the workspace's files. */
-static int source_for_fork(const struct fork_job *job, int upper_fd, struct layer_source *source,
-                           struct error *err)
-{
-	if (layer_source_of(changeset_marks(job->fork->record), upper_fd, source, err) < 0)
-		return -1;
-	if (job->mount->uid_mappings.len) {
-		source->uid = job->mount->uid_mappings.items[0].host_id;
-		source->gid = job->mount->gid_mappings.items[0].host_id;
-	}
-	return 0;
-}
-
 static bool holds_all(const struct oci_strings *list, const struct oci_strings *wanted)
 {
 	FOR_EACH (text, *wanted)
@@ -172,7 +159,8 @@ static int copy_layer_for_fork(void *context, struct error *err)
 	autoflat struct flat_changes flat = FLAT_CLOSED;
 	struct layer_source source;
 
-	if (upper_fd < 0 || source_for_fork(job, upper_fd, &source, err) < 0 ||
+	if (upper_fd < 0 ||
+	    layer_source_for(changeset_marks(job->fork->record), upper_fd, job->mount, &source, err) < 0 ||
 	    leave_out_protected(from, upper_fd, job->fork, err) < 0 ||
 	    flat_read(from, upper_fd, &flat, err) < 0 ||
 	    revision_add_rebased(job->fork, from, &flat, NULL, &source, err) < 0)
@@ -219,4 +207,49 @@ int cow_fork(const struct runtime *runtime, const char *from, const struct oci_m
 	    receipts_share(&parent.changeset, fork, err) < 0)
 		return -1;
 	return cow_job_run(fork->arena, (struct cow_job){ note_inherited, &job, NULL }, err);
+}
+
+struct take_over_job {
+	const struct changeset *changeset;
+	const struct oci_mount *mount;
+};
+
+/* As a revision, since the files need the new sandbox's uid, and a capped layer is mounted only once. */
+static int copy_own_layer(void *context, struct error *err)
+{
+	const struct take_over_job *job = context;
+	const struct changeset *changeset = job->changeset;
+	autochangeset struct changeset revision = CHANGESET_CLOSED;
+	autoclose int upper_fd = layer_open_upper(changeset, true, err);
+	struct layer_source source;
+
+	if (upper_fd >= 0 &&
+	    layer_source_for(changeset_marks(changeset->record), upper_fd, job->mount, &source, err) == 0 &&
+	    inventory_scan(changeset->arena, upper_fd, source.marks, &source.tree, err) == 0 &&
+	    revision_begin(changeset, &revision, err) == 0 &&
+	    revision_add_layer(&revision, CHANGESET_LAYER, &source, err) == 0)
+		return 0;
+	revision_clear(changeset);
+	return -1;
+}
+
+int cow_take_over(struct oci_arena *arena, const struct cow_request *cow, const struct oci_mount *mount,
+                  struct changeset *changeset, struct error *err)
+{
+	autochangeset struct changeset revision = CHANGESET_CLOSED;
+	struct take_over_job job = { changeset, mount };
+
+	if (revision_open_changeset(arena, cow->path, changeset, err) < 0 ||
+	    cow_check_settled(changeset, err) < 0)
+		return -1;
+	if (!text_equal(changeset->record->workspace, cow->record.workspace) ||
+	    changeset->record->workspace_inode != cow->record.workspace_inode ||
+	    changeset->record->cap != cow->record.cap)
+		return fail(err, "the changes in %s are to another workspace; commit or delete them",
+		            cow->path);
+	if (cow_job_run(arena, (struct cow_job){ copy_own_layer, &job, NULL }, err) < 0 ||
+	    changeset_nest(changeset, REVISION_SCRATCH, false, &revision, err) < 0 ||
+	    revision_publish(changeset, &revision, err) < 0)
+		return -1;
+	return cow_clear_scratch(changeset, err);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "container/container.h"
+#include "attach/cow.h"
 #include "overlay/snapshots.h"
 
 /* Both objects come from cow_open. name may be NULL. */
@@ -18,3 +18,10 @@ const struct changeset_record *cow_fork_find(const struct runtime *runtime, cons
 /* Gives a new changeset its layer and its baseline. mount is the new sandbox's, of the workspace. */
 int cow_fork(const struct runtime *runtime, const char *from, const struct oci_mount *mount,
              const struct changeset *fork, struct error *err);
+
+/*
+ * Opens the changeset of a sandbox that has been destroyed, and readies its layer for a new one of the same
+ * id. The baseline and the snapshots stay.
+ */
+int cow_take_over(struct oci_arena *arena, const struct cow_request *cow, const struct oci_mount *mount,
+                  struct changeset *changeset, struct error *err);

@@ -126,6 +126,7 @@ struct first_mount {
 	const struct launch *launch;
 	size_t index; /* these two are for rootfs_open_source */
 	int userns_fd;
+	bool has_baseline;
 };
 
 /* rootfs_open_source judges the workspace as it does any bind's source, before anything here reads it. */
@@ -134,31 +135,47 @@ static int open_first_lower(const struct changeset *changeset, const void *conte
 	const struct first_mount *first = context;
 	autoclose int fd =
 		rootfs_open_source(first->launch->init.rootfs, first->index, first->userns_fd, err);
-	bool is_fork = first->launch->spec->attach->cow->from;
 
-	return fd < 0 || (!is_fork && changeset_take_baseline(changeset, err) < 0) ? -1 : fd_take(&fd);
+	return fd < 0 || (!first->has_baseline && changeset_take_baseline(changeset, err) < 0) ? -1
+	                                                                                       : fd_take(&fd);
+}
+
+static int make_changeset(const struct launch *launch, const struct oci_mount *mount,
+                          struct changeset *changeset, struct error *err)
+{
+	struct cow_request *cow = launch->spec->attach->cow;
+
+	if (changeset_create(launch->runtime->arena, cow->path, &cow->record, changeset, err) < 0)
+		return -1;
+	cow->made = true;
+	return cow->from && cow_fork(launch->runtime, cow->from, mount, changeset, err) < 0
+	               ? fail_context(err, "--from")
+	               : 0;
 }
 
 /* Makes the changeset and its layer holder. */
 static int open_overlay(const struct launch *launch, size_t index, int userns_fd, struct error *err)
 {
+	const struct cow_request *cow = launch->spec->attach->cow;
+	const struct oci_mount *mount = &launch->container->config->mounts.items[index];
+	const bool resumes = cow->resume && access(cow->path, F_OK) == 0;
 	const struct mount_request request = {
-		launch->container->record, launch->child->pid,
-		launch->child->pidfd,      launch->init.confinement.proc_fd,
-		open_first_lower,          &(struct first_mount){ launch, index, userns_fd }
+		launch->container->record,
+		launch->child->pid,
+		launch->child->pidfd,
+		launch->init.confinement.proc_fd,
+		open_first_lower,
+		&(struct first_mount){ launch, index, userns_fd, resumes || cow->from }
 	};
-	struct cow_request *cow = launch->spec->attach->cow;
 	autochangeset struct changeset changeset = CHANGESET_CLOSED;
 
-	if (changeset_create(launch->runtime->arena, cow->path, &cow->record, &changeset, err) < 0)
+	if ((resumes ? cow_take_over(launch->runtime->arena, cow, mount, &changeset, err)
+	             : make_changeset(launch, mount, &changeset, err)) < 0)
 		return -1;
-	cow->made = true;
-	if (cow->from && cow_fork(launch->runtime, cow->from, &launch->container->config->mounts.items[index],
-	                          &changeset, err) < 0)
-		return fail_context(err, "--from");
 
 	autoclose int overlay_fd = cow_mount(&changeset, &request, err);
-	if (overlay_fd < 0 || cow_drop_seed(&changeset, err) < 0 || changeset_save(&changeset, err) < 0)
+	if (overlay_fd < 0 || cow_drop_seed(&changeset, err) < 0 || changeset_save(&changeset, err) < 0 ||
+	    (resumes && revision_note_mounted(&changeset, err) < 0))
 		return -1;
 	return fd_take(&overlay_fd);
 }

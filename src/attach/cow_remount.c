@@ -32,12 +32,14 @@ struct submount {
 };
 struct submounts OCI_LIST(struct submount);
 
-static const struct oci_mount *find_workspace(const struct container *container,
-                                              const struct changeset_record *record, struct error *err)
+const struct oci_mount *cow_find_workspace(struct container *container, const struct changeset_record *record,
+                                           struct error *err)
 {
 	const char *inside =
 		record->protection && record->protection->project ? record->workspace : "/workspace";
 
+	if (container_load_config(container, err) < 0)
+		return NULL;
 	FOR_EACH (mount, container->config->mounts)
 		if (text_equal(mount->source, record->workspace) && text_equal(mount->destination, inside))
 			return mount;
@@ -171,9 +173,9 @@ static int swap_overlay(void *context, struct error *err)
 
 static int mount_anew(struct container *container, const struct changeset *changeset, struct error *err)
 {
-	autoclose int proc_fd = container_load_config(container, err) < 0 ? -1 : procfs_open_root(err);
+	autoclose int proc_fd = procfs_open_root(err);
 	struct remount remount = { container,
-		                   proc_fd < 0 ? NULL : find_workspace(container, changeset->record, err),
+		                   proc_fd < 0 ? NULL : cow_find_workspace(container, changeset->record, err),
 		                   .proc_fd = proc_fd };
 	const struct mount_request request = { container->record, container->record->pid,
 		                               container->pidfd,  proc_fd,
@@ -202,9 +204,7 @@ int cow_remount(struct container *container, const struct changeset *changeset, 
 			"the held-back changes are whole: run this again, or go on with runa sandbox --from %s",
 			container->id);
 	}
-	if (unlinkat(changeset->fd, CHANGESET_REVISED, 0) < 0 || fsync(changeset->fd) < 0)
-		return fail_errno(err, "write %s", changeset->path);
-	return 0;
+	return revision_note_mounted(changeset, err);
 }
 
 static int find_submounts(void *context, struct error *err)
@@ -230,8 +230,7 @@ int cow_check_remount(struct container *container, const struct changeset *chang
 {
 	struct remount remount = { .container = container };
 
-	if (container_load_config(container, err) < 0 ||
-	    !(remount.mount = find_workspace(container, changeset->record, err)))
+	if (!(remount.mount = cow_find_workspace(container, changeset->record, err)))
 		return -1;
 	FOR_EACH (mount, container->config->mounts)
 		if (is_submount(&remount, mount))

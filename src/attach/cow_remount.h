@@ -12,3 +12,7 @@ int cow_remount(struct container *container, const struct changeset *changeset, 
 
 /* Before a revision: fails if a mount inside the workspace could not be carried over. */
 int cow_check_remount(struct container *container, const struct changeset *changeset, struct error *err);
+
+/* The mount of its config that has the overlay, or NULL. */
+const struct oci_mount *cow_find_workspace(struct container *container, const struct changeset_record *record,
+                                           struct error *err);

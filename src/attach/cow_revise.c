@@ -151,6 +151,7 @@ int cow_commit_and_stay(struct container *container, struct changeset *changeset
 struct rollback_job {
 	const struct changeset *changeset;
 	const char *name;
+	const struct oci_mount *mount;
 };
 
 static int prepare_rollback(void *context, struct error *err)
@@ -158,7 +159,7 @@ static int prepare_rollback(void *context, struct error *err)
 	const struct rollback_job *job = context;
 
 	if (part_discard(job->changeset, err) == 0 &&
-	    snapshot_prepare_rollback(job->changeset, job->name, err) == 0)
+	    snapshot_prepare_rollback(job->changeset, job->name, job->mount, err) == 0)
 		return 0;
 	revision_clear(job->changeset);
 	return -1;
@@ -169,10 +170,14 @@ int cow_rollback(struct container *container, struct changeset *changeset, const
                  struct error *err)
 {
 	autochangeset struct changeset revision = CHANGESET_CLOSED;
-	struct rollback_job job = { changeset, name };
+	struct rollback_job job = { changeset, name, NULL };
 
-	if (cow_check_settled(changeset, err) < 0 || check_can_go_on(container, err) < 0 ||
-	    cow_job_run(changeset->arena, (struct cow_job){ prepare_rollback, &job, NULL }, err) < 0)
+	if (cow_check_settled(changeset, err) < 0 || check_can_go_on(container, err) < 0)
+		return -1;
+	/* The snapshot may be of an earlier sandbox with this id, and another uid. */
+	if (cow_is_running(container) && !(job.mount = cow_find_workspace(container, changeset->record, err)))
+		return -1;
+	if (cow_job_run(changeset->arena, (struct cow_job){ prepare_rollback, &job, NULL }, err) < 0)
 		return -1;
 
 	int result = end_commands(container, changeset, err);

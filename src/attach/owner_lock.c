@@ -14,10 +14,14 @@ static const char *directory_of(const struct runtime *runtime)
 	return mem_format(runtime->arena, "%s/@foreground", runtime->root);
 }
 
+static bool has_owner(const struct record *record)
+{
+	return record->foreground || record->owner;
+}
+
 static int take_lock(struct container *container, struct error *err)
 {
-
-	if (!container->record->foreground)
+	if (!has_owner(container->record))
 		return 0;
 
 	autoclose int dir_fd = file_make_dirs(directory_of(container->runtime), 0700, err);
@@ -38,14 +42,16 @@ static void remove_file(const struct runtime *runtime, const char *id)
 static int release(struct container *container, struct error *err)
 {
 	(void)err;
-	if (!container->record || container->record->foreground)
+	if (!container->record || has_owner(container->record))
 		remove_file(container->runtime, container->id);
 	return 0;
 }
 
+/* The owner of a detached sandbox keeps the descriptor until it exits. */
 static void close_lock(struct container *container)
 {
-	fd_close(&container->attached->owner_lock);
+	if (!container->record || !container->record->owner || !container->record->ready)
+		fd_close(&container->attached->owner_lock);
 }
 
 const struct attachment owner_lock_attachment = {
@@ -71,7 +77,7 @@ static int clear(const struct runtime *runtime, int dir_fd, const char *id, stru
 	 */
 	if (container.dir_fd < 0 || !is_unlocked(dir_fd, id))
 		return 0;
-	if (!container.record || container.record->foreground)
+	if (!container.record || has_owner(container.record))
 		return container_destroy(&container, err);
 	remove_file(runtime, id);
 	return 0;

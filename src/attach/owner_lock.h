@@ -1,7 +1,7 @@
 /*
- * The owner lock finds foreground sandboxes whose runa was killed. That runa holds a flock on @foreground/ID
- * in the state root, which the kernel releases when it dies. A sweep therefore reads the state of no other
- * container.
+ * The owner lock finds foreground sandboxes, and those of runa mcp, whose runa was killed. That runa holds a
+ * flock on @foreground/ID in the state root, which the kernel releases when it dies. A sweep therefore reads
+ * the state of no other container.
  */
 #pragma once
 

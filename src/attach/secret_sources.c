@@ -144,7 +144,7 @@ static int write_value(int fd, const char *value, struct error *err)
 	return fd_write_all(fd, value, strlen(value) + 1) < 0 ? fail_errno(err, "pass on a secret") : 0;
 }
 
-static void hide_login(char *const *argv, const char *login)
+void secret_sources_hide_login(char *const *argv, const char *login)
 {
 	for (; *argv; argv++) {
 		char *scheme_end = strstr(*argv, "://");
@@ -161,7 +161,7 @@ int secret_sources_take(const struct runtime *runtime, const struct profile *pro
 
 	if (fd < 0)
 		return -1;
-	hide_login(runtime->argv, login);
+	secret_sources_hide_login(runtime->argv, login);
 	FOR_EACH (secret, profile->secrets) {
 		char *value = getenv(secret->name);
 

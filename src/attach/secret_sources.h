@@ -14,3 +14,6 @@ int secret_sources_check_file(const struct oci_config *config, const char *path,
  * environment and arguments, which /proc shows, and which every helper and the container's init inherit.
  */
 int secret_sources_take(const struct runtime *runtime, const struct profile *profile, struct error *err);
+
+/* Overwrites it in each URL of the command line, which ps shows. */
+void secret_sources_hide_login(char *const *argv, const char *login);

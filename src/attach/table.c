@@ -22,6 +22,7 @@ static int record_request(struct container *container, struct error *err)
 
 	record->sandbox = request->sandbox;
 	record->foreground = request->foreground;
+	record->owner = request->owner;
 	record->sd_notify = request->sd_notify;
 	record->uploads_hold = request->uploads_hold;
 	record->idle_timeout_ms = request->idle_timeout_ms;

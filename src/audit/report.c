@@ -8,7 +8,7 @@ static const struct oci_field denial_fields[] = {
 	OCI_FIELD(struct log_line, count, "count", OCI_U64),
 	OCI_FIELD(struct log_line, hint, "hint", OCI_STRING),
 };
-static const struct oci_type denial_type = OCI_TYPE(struct log_line, denial_fields);
+const struct oci_type denial_type = OCI_TYPE(struct log_line, denial_fields);
 
 static const struct oci_field ending_fields[] = {
 	OCI_FIELD(struct report_ending, reason, "reason", OCI_STRING),

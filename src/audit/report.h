@@ -36,6 +36,7 @@ struct report {
 	bool denied_unseen;    /* a denial came after the command had ended, so its status cannot show it */
 };
 extern const struct oci_type report_type;
+extern const struct oci_type denial_type; /* a struct log_line, as a report has it */
 
 #define REPORT_EMPTY                                                                                         \
 	{                                                                                                    \

@@ -5,6 +5,8 @@
 
 #include "base/channel.h"
 #include "base/fd.h"
+#include "base/list.h"
+#include "base/log.h"
 #include "base/process.h"
 #include "base/request.h"
 
@@ -74,4 +76,34 @@ int helper_call(const struct helper_job *job, struct error *err)
 	autohelper struct helper_child child = HELPER_CHILD_NONE;
 
 	return helper_call_begin(job, &child, err);
+}
+
+static int run_apart(const struct helper_job *job, struct error *err)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	struct OCI_LIST(int) keep = { 0 };
+
+	LIST_APPEND(&scratch, keep, log_descriptor());
+	for (size_t i = 0; i < job->fd_count; i++)
+		LIST_APPEND(&scratch, keep, job->fds[i]);
+	if (setsid() < 0)
+		return fail_errno(err, "give %s a session", job->name);
+	return fd_close_others(STDERR_FILENO + 1, keep.items, keep.len, err) < 0
+	               ? -1
+	               : job->run(job->context, err);
+}
+
+pid_t helper_call_async(const struct helper_job *job, struct error *err)
+{
+	pid_t pid = process_fork(0, -1, job->name, err);
+
+	if (pid != 0)
+		return pid;
+	log_forget_warnings();
+
+	int status = run_apart(job, err);
+	if (status < 0)
+		log_error(err->message);
+	log_finish();
+	_exit(status < 0 ? 1 : status);
 }

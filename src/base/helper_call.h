@@ -48,7 +48,14 @@ struct helper_child {
 #define autohelper __attribute__((cleanup(helper_call_end)))
 
 /*
- * The same in two halves. In between, the child stays, so the caller can use its /proc/PID. End it after a
+ * Starts the job and returns its pid, for a caller that serves others meanwhile. The child has a session of
+ * its own, and beside its stdio and the log only the job's descriptors. It logs its own warnings and its
+ * error, and exits with what run returns, or with 1.
+ */
+pid_t helper_call_async(const struct helper_job *job, struct error *err);
+
+/*
+ * helper_call in two halves. In between, the child stays, so the caller can use its /proc/PID. End it after a
  * failure too.
  */
 int helper_call_begin(const struct helper_job *job, struct helper_child *child, struct error *err);

@@ -42,6 +42,11 @@ const struct oci_strings *log_warnings(void)
 	return &logger.warnings;
 }
 
+int log_descriptor(void)
+{
+	return logger.fd;
+}
+
 void log_detach(void)
 {
 	logger.fd = -1;
@@ -131,6 +136,17 @@ void log_finish_text(void)
 {
 	if (!logger.json)
 		log_finish();
+}
+
+void log_notice(const char *format, ...)
+{
+	char message[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	tell_person("", message);
 }
 
 void log_error(const char *message)

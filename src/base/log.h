@@ -15,6 +15,9 @@ void log_forget_warnings(void);
 /* Those that are held, for a child to hand back. */
 const struct oci_strings *log_warnings(void);
 
+/* That of the log file, or -1: for a child that closes the others. */
+int log_descriptor(void);
+
 /* Forgets the log file, in a child that has closed its descriptor. */
 void log_detach(void);
 
@@ -29,6 +32,9 @@ void log_finish(void);
 
 /* Before a workload starts: writes the warnings so far, unless the log is JSON. */
 void log_finish_text(void);
+
+/* To stderr at once, for the person who runs a server. */
+void log_notice(const char *format, ...) PRINTF_LIKE(1);
 
 /* To stderr and to the log file. */
 void log_error(const char *message);

@@ -64,7 +64,7 @@ static int run_verb(struct program *program, const char *const *words, struct er
 	struct option_parser parser = { program->runtime.arena, .stop_at_operand = verb->stop_at_operand };
 
 	program->call = (struct invocation){ &program->runtime, mem_array(parser.arena, verb->flags_size, 1),
-		                             .stdio = own_stdio };
+		                             .stdio = own_stdio, verb->flags_size };
 	FOR_EACH_ROW (group, verb->groups)
 		if (group->count)
 			options_bind(&parser, group, program->call.flags);

@@ -14,6 +14,7 @@ struct invocation {
 	void *flags; /* the command's own struct, zeroed and then filled in */
 	struct oci_strings operands;
 	const int *stdio; /* 0, 1 and 2 */
+	size_t flags_size;
 };
 
 struct verb {
@@ -55,6 +56,7 @@ extern const struct verb verb_explain;
 extern const struct verb verb_features;
 extern const struct verb verb_kill;
 extern const struct verb verb_list;
+extern const struct verb verb_mcp;
 extern const struct verb verb_metrics;
 extern const struct verb verb_pause;
 extern const struct verb verb_ps;

@@ -4,6 +4,7 @@
 /* clang-format off */
 const struct verb *const verbs[] = {
 	&verb_sandbox,
+	&verb_mcp,
 	&verb_diff,
 	&verb_commit,
 	&verb_snapshot,

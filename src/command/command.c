@@ -23,6 +23,7 @@ static int start_and_wait(const struct command *command, struct outcome *outcome
 		.cgroup = command->cgroup,
 		.started_ms = clock_now_ms(),
 		.timeout_ms = command->timeout_ms,
+		.stop_fd = command->stop_fd,
 		.has_reaper = command->has_reaper,
 		.container = command->container,
 		.after_start = command->after_start,

@@ -11,6 +11,8 @@
 struct command_limits {
 	uint64_t timeout_ms, max_output, truncate_output;
 	const char *report; /* a path, for report_file.h */
+	const int *stop_fd; /* once it is readable, the command is killed with all that it has started */
+	bool loose; /* an exec's timeout may do without a cgroup, and then ends only its process group */
 };
 
 static inline bool command_is_limited(const struct command_limits *limits)
@@ -34,6 +36,7 @@ struct command {
 	int (*after_start)(struct container *container, struct error *err);
 
 	uint64_t timeout_ms;
+	const int *stop_fd;          /* as in struct command_limits */
 	const struct cgroup *cgroup; /* killed whole at a limit, and measured; or NULL */
 	bool has_reaper;             /* the child is INIT_REAPER */
 	bool ends_leftovers;         /* the caller kills what is then left in the cgroup, which is a denial */

@@ -110,7 +110,7 @@ static int start(const struct command *command, uint64_t deadline_ms, struct err
 	struct exec_call *call = command->context;
 
 	call->options.deadline_ms = deadline_ms;
-	if (deadline_ms && start_watchdog(call, err) < 0)
+	if (deadline_ms && call->options.own_cgroup && start_watchdog(call, err) < 0)
 		return -1;
 	if (container_exec(command->container, call->request->process, &call->options, &call->child, err) ==
 	    0)
@@ -128,7 +128,7 @@ static void keep_output_open(struct exec_call *call)
 	bool discard = container->record->sandbox || call->stdio.capped || call->stdio.truncate_output;
 	struct error problem;
 
-	if (call->stdio.output.exceeded || call->request->limits.timeout_ms ||
+	if (call->stdio.output.exceeded || (call->request->limits.timeout_ms && call->options.own_cgroup) ||
 	    call->request->process->terminal.value)
 		return;
 	if (call->stdio.ends_with_runa && stdio_output_is_open(&call->stdio))
@@ -150,8 +150,9 @@ static int run(struct exec_call *call, struct report *report, struct error *err)
 		start,
 		call,
 		.timeout_ms = request->limits.timeout_ms,
+		.stop_fd = request->limits.stop_fd,
 		.cgroup = call->options.own_cgroup,
-		.ends_leftovers = request->limits.timeout_ms,
+		.ends_leftovers = request->limits.timeout_ms && call->options.own_cgroup,
 		.gather_denials = request->watched,
 		.always_measure = request->limits.report,
 		.plain = !request->watched,

@@ -33,7 +33,7 @@ struct waiter {
 	bool interrupted; /* by a signal, after the command had ended */
 	struct host_terminal host;
 
-	struct loop_watch streams[STREAM_COUNT], signals, timer, exited;
+	struct loop_watch streams[STREAM_COUNT], signals, timer, stop, exited;
 	size_t steps, output_bytes; /* of the streams so far */
 };
 
@@ -100,6 +100,9 @@ static int kill_workload(const struct waiter *waiter, struct error *err)
 	if (waiter->on.cgroup && cgroup_exists(waiter->on.cgroup) &&
 	    cgroup_signal(waiter->on.cgroup, SIGKILL, err) < 0)
 		return -1;
+	/* It leads a session, and is not reaped yet, so its pid can name no other group. */
+	if (!waiter->on.cgroup && waiter->on.child->pid > 0)
+		kill(-waiter->on.child->pid, SIGKILL);
 	if (process_signal(waiter->on.child->pidfd, SIGKILL) < 0 && errno != ESRCH)
 		return fail_errno(err, "kill the container's process");
 	return 0;
@@ -145,10 +148,17 @@ static int on_timer(struct loop_watch *watch, struct error *err)
 	return 0;
 }
 
+static int on_stop(struct loop_watch *watch, struct error *err)
+{
+	watch->fd = -1;
+	return kill_workload(watch->context, err);
+}
+
 static int await_exit(struct waiter *waiter, struct error *err)
 {
 	struct loop_watch *watches[] = { &waiter->signals,    &waiter->streams[0], &waiter->streams[1],
-		                         &waiter->streams[2], &waiter->timer,      &waiter->exited };
+		                         &waiter->streams[2], &waiter->timer,      &waiter->stop,
+		                         &waiter->exited };
 	struct loop *loop = &waiter->on.container->loop;
 
 	update_streams(waiter);
@@ -160,6 +170,7 @@ static int await_exit(struct waiter *waiter, struct error *err)
 	/* Only now, since the exit would end the loop under after_start. */
 	waiter->timer.deadline_ms = waiter->deadline_ms;
 	loop_add(loop, &waiter->timer);
+	loop_add(loop, &waiter->stop);
 	loop_add(loop, &waiter->exited);
 	while (result == 0) {
 		result = loop_turn(loop, err);
@@ -243,6 +254,8 @@ int wait_for_command(const struct wait_args *args, struct outcome *outcome, stru
 		.host.fd = -1,
 		.signals = { -1, POLLIN, .handle = on_signal, .context = &waiter },
 		.timer = { -1, .handle = on_timer },
+		.stop = { args->stop_fd ? *args->stop_fd : -1, POLLIN, .handle = on_stop,
+		          .context = &waiter },
 		.exited = { .fd = child->pidfd, .events = POLLIN },
 	};
 

@@ -14,6 +14,7 @@ struct wait_args {
 
 	uint64_t started_ms; /* on the clock of base/clock.h */
 	uint64_t timeout_ms; /* 0 for none */
+	const int *stop_fd;  /* it is killed once this is readable; or NULL */
 	bool has_reaper;     /* the child reports the program's status: see reaper.h */
 
 	struct container *container;                                        /* whose loop is used */

@@ -19,6 +19,7 @@ static const struct oci_field record_fields[] = {
 	FIELD(cgroup, "cgroup", OCI_OBJECT, .type = &cgroup_type, .flags = OCI_REQUIRED),
 	FIELD(sandbox, "sandbox", OCI_BOOL, .flags = OCI_OMIT_ZERO),
 	FIELD(foreground, "foreground", OCI_BOOL, .flags = OCI_OMIT_ZERO),
+	FIELD(owner, "owner", OCI_I32, .flags = OCI_OMIT_ZERO),
 	FIELD(uploads_hold, "uploadsHold", OCI_STRING),
 	FIELD(changeset, "stash", OCI_STRING),
 	FIELD(disk_cap, "diskCap", OCI_U64, .flags = OCI_OMIT_ZERO),

@@ -28,6 +28,7 @@ struct record {
 	bool sd_notify;           /* the container has a socket for sd_notify */
 	bool sandbox;             /* runa sandbox made it */
 	bool foreground;          /* and it ends with that call */
+	int32_t owner;            /* or with the process of this pid, although it is detached; or 0 */
 	const char *uploads_hold; /* see attach/uploads.h; or NULL */
 	const char *changeset;    /* the directory of the changes that are held back, or NULL */
 	uint64_t disk_cap;

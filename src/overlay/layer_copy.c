@@ -111,6 +111,18 @@ int layer_source_of(const char *marks, int upper_fd, struct layer_source *source
 	return 0;
 }
 
+int layer_source_for(const char *marks, int upper_fd, const struct oci_mount *mount,
+                     struct layer_source *source, struct error *err)
+{
+	if (layer_source_of(marks, upper_fd, source, err) < 0)
+		return -1;
+	if (mount && mount->uid_mappings.len) {
+		source->uid = mount->uid_mappings.items[0].host_id;
+		source->gid = mount->gid_mappings.items[0].host_id;
+	}
+	return 0;
+}
+
 int layer_copy(const struct layer_source *source, int layer_fd, struct error *err)
 {
 	return copy_into(source, true, layer_fd, err);

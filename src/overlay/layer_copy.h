@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "ocispec/config.h"
 #include "overlay/changes.h"
 
 struct layer_source {
@@ -18,6 +19,13 @@ struct layer_source {
 
 /* Fills in all but the tree. The owner is that of the upper directory. */
 int layer_source_of(const char *marks, int upper_fd, struct layer_source *source, struct error *err);
+
+/*
+ * The same, for the sandbox that has this mount of the workspace, which may be NULL. Through its idmapped
+ * lower layer, a sandbox of root's has an owner of its own for the workspace's files.
+ */
+int layer_source_for(const char *marks, int upper_fd, const struct oci_mount *mount,
+                     struct layer_source *source, struct error *err);
 
 /* The bytes that the files of a tree take. */
 uint64_t layer_size(const struct inventory *tree);

@@ -209,3 +209,10 @@ int revision_open_changeset(struct oci_arena *arena, const char *path, struct ch
 		return -1;
 	return changeset->record && revision_is_incomplete(changeset->fd) ? complete(changeset, err) : 0;
 }
+
+int revision_note_mounted(const struct changeset *changeset, struct error *err)
+{
+	if (unlinkat(changeset->fd, CHANGESET_REVISED, 0) < 0 || fsync(changeset->fd) < 0)
+		return fail_errno(err, "write %s", changeset->path);
+	return 0;
+}

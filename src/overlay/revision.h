@@ -61,3 +61,6 @@ int revision_publish(const struct changeset *changeset, const struct changeset *
 
 /* Ends the layer holder, and removes what belonged to the mount of a layer that has been replaced. */
 int revision_forget_mount(const struct changeset *changeset, struct error *err);
+
+/* Once a sandbox has an overlay of the new layer: removes CHANGESET_REVISED. */
+int revision_note_mounted(const struct changeset *changeset, struct error *err);

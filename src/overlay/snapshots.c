@@ -226,13 +226,15 @@ static int add_rebased(const struct changeset *changeset, const struct changeset
 	return revision_add_inherited(revision, snapshot, &flat, NULL, *source, err);
 }
 
-int snapshot_prepare_rollback(const struct changeset *changeset, const char *name, struct error *err)
+int snapshot_prepare_rollback(const struct changeset *changeset, const char *name,
+                              const struct oci_mount *mount, struct error *err)
 {
 	autochangeset struct changeset snapshot = CHANGESET_CLOSED, revision = CHANGESET_CLOSED;
 	autoclose int upper_fd = snapshot_open(changeset, name, &snapshot, err);
 	struct layer_source source;
 
-	if (upper_fd < 0 || layer_source_of(changeset_marks(changeset->record), upper_fd, &source, err) < 0 ||
+	if (upper_fd < 0 ||
+	    layer_source_for(changeset_marks(changeset->record), upper_fd, mount, &source, err) < 0 ||
 	    revision_begin(changeset, &revision, err) < 0)
 		return -1;
 	if (!shares_baseline(changeset, &snapshot))

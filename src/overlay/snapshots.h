@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "ocispec/config.h"
 #include "overlay/changeset.h"
 
 #define SNAPSHOT_VERSION 1
@@ -38,8 +39,10 @@ int snapshot_open(const struct changeset *changeset, const char *name, struct ch
 
 int snapshot_delete(const struct changeset *changeset, const char *name, struct error *err);
 
-/* Builds the revision (revision.h) that returns to a snapshot, in REVISION_SCRATCH. */
-int snapshot_prepare_rollback(const struct changeset *changeset, const char *name, struct error *err);
+/* Builds the revision (revision.h) that returns to a snapshot, in REVISION_SCRATCH. mount is as for
+ * layer_source_for. */
+int snapshot_prepare_rollback(const struct changeset *changeset, const char *name,
+                              const struct oci_mount *mount, struct error *err);
 
 /*
  * Of a renamed directory, a layer of root's holds only where it came from. This gives each snapshot a copy of

@@ -320,18 +320,27 @@ static int walk(struct builder *builder, struct error *err)
 	}
 }
 
-static bool *mark_hidden(const struct flat_changes *flat, const struct oci_strings *paths)
+/* An idmapped sandbox stands for the workspace's owner. Groups are not known here, and so do not count. */
+static bool is_private(const struct node *node, const struct node *workspace)
+{
+	mode_t needed = node_is_directory(node) ? S_IROTH | S_IXOTH : S_IROTH;
+
+	return node->facts.uid != workspace->facts.uid && (node->facts.mode & needed) != needed;
+}
+
+static bool *mark_hidden(const struct flat_changes *flat, const struct patch_request *request)
 {
 	bool *hidden = mem_array(flat->arena, flat->now.len, sizeof(bool));
 
-	FOR_EACH (path, *paths) {
+	FOR_EACH (path, request->hidden) {
 		const struct node *node = inventory_find(&flat->now, *path);
 
 		if (node)
 			hidden[node->index] = true;
 	}
 	for (size_t i = 1; i < flat->now.len; i++)
-		hidden[i] |= hidden[flat->now.items[i]->parent->index];
+		hidden[i] |= hidden[flat->now.items[i]->parent->index] ||
+		             (request->hide_private && is_private(flat->now.items[i], flat->now.items[0]));
 	return hidden;
 }
 
@@ -344,7 +353,7 @@ int patch_make(struct flat_changes *flat, const struct patch_request *request, s
 		                   patch,
 		                   &comparison,
 		                   .marks = mem_array(flat->arena, flat->tree.len, sizeof(struct marks)),
-		                   .hidden = mark_hidden(flat, &request->hidden) };
+		                   .hidden = mark_hidden(flat, request) };
 
 	*patch = (struct patch){ 0 };
 	for (size_t i = flat->tree.len; i-- > 0;) {

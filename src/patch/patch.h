@@ -13,6 +13,7 @@
 struct patch_request {
 	const bool *shown;         /* by index in the flat tree */
 	struct oci_strings hidden; /* paths of the workspace whose content must not be shown */
+	bool hide_private;         /* likewise what others own in it, and only they may read */
 	bool counts_only;
 };
 

@@ -85,6 +85,7 @@ int builder_add_overlay(struct spec_builder *builder, struct error *err)
 		            has_uploads(builder) ? "uploads" : NULL, privileged, options->disk,
 		            .apply_at_exit = !options->cow, .protection = builder->attach->protection },
 		.from = options->from,
+		.resume = options->resume,
 	};
 	return 0;
 }

@@ -18,7 +18,7 @@
 
 #define SLEEP_MARGIN 10
 
-static bool has_bash(const struct sandbox_options *options)
+bool sandbox_has_bash(const struct sandbox_options *options)
 {
 	autoclose int root = open(options->rootfs ? options->rootfs : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct error ignored;
@@ -30,7 +30,7 @@ static bool has_bash(const struct sandbox_options *options)
 /* Without --norc, bash reads ~/.bashrc even for -c if it believes that sshd started it. */
 static const char *shell_of(const struct sandbox_options *options)
 {
-	return options->project && has_bash(options) ? "/bin/bash --norc -c --" : "/bin/sh -c --";
+	return options->project && sandbox_has_bash(options) ? "/bin/bash --norc -c --" : "/bin/sh -c --";
 }
 
 /* The sleep ends a little after the timeout, in case the supervisor was killed with the caller's login. */

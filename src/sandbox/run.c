@@ -60,7 +60,9 @@ static int create(struct session *session, struct error *err)
 	bool detach = session->options->detach;
 
 	session->launch = (struct launch_options){
-		.child = { .detach = detach, .stdio = &session->stdio, .die_with_runa = !detach },
+		.child = { .detach = detach,
+		           .stdio = &session->stdio,
+		           .die_with_runa = !detach || session->options->owned },
 		.starts_now = true,
 	};
 	if (!id ||

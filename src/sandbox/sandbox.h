@@ -40,6 +40,9 @@ struct sandbox_options {
 	bool detach;
 	uint64_t idle_timeout_ms;
 
+	bool owned;  /* it is detached, but dies with the caller: see api/owned_sandbox.h */
+	bool resume; /* if changes are held back under its name, it goes on with those */
+
 	const int *stdio; /* the caller's three descriptors */
 	const char *term; /* and its TERM, or NULL */
 	struct oci_strings callers_env;
@@ -58,6 +61,11 @@ uint64_t sandbox_timeout_ms(const struct sandbox_options *options, const struct 
 
 /* Fills in what --from implies: --cow, and the parent's workspace. */
 int sandbox_follow_parent(const struct runtime *runtime, struct sandbox_options *options, struct error *err);
+
+/* Executes runa again now, if starting this sandbox would. */
+int sandbox_restart_early(const struct runtime *runtime, struct error *err);
+
+bool sandbox_has_bash(const struct sandbox_options *options);
 
 /* Makes a validated and tightened spec. It reads the host, and changes nothing. */
 int sandbox_build_spec(const struct runtime *runtime, const struct sandbox_options *options, const char *id,

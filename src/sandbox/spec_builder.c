@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "config/validate.h"
+#include "container/confine.h"
 #include "creds/capabilities.h"
 #include "policy/ports.h"
 #include "sandbox/spec_builder.h"
@@ -45,6 +46,15 @@ static struct profile *choose_profile(const struct runtime *runtime, struct prof
 	 */
 	profile->seccomp.deny_setid_modes = true;
 	return profile;
+}
+
+int sandbox_restart_early(const struct runtime *runtime, struct error *err)
+{
+	const char *chosen_by, *warning;
+	const struct profile *profile = choose_profile(runtime, NULL, &chosen_by, err);
+	int landlock = profile ? spec_decide_landlock(profile, true, &warning, err) : -1;
+
+	return landlock < 0 ? -1 : confine_protect_runa(runtime, landlock, err);
 }
 
 uint64_t sandbox_timeout_ms(const struct sandbox_options *options, const struct profile *profile)
@@ -281,6 +291,7 @@ int sandbox_build_spec(const struct runtime *runtime, const struct sandbox_optio
 	};
 	*attach = (struct attach_request){ .sandbox = true,
 		                           .foreground = !options->detach,
+		                           .owner = options->owned ? getpid() : 0,
 		                           .idle_timeout_ms = options->idle_timeout_ms };
 	if (config_validate_id(id, err) < 0)
 		return fail_context(err, "--name");

@@ -30,6 +30,7 @@ void oci_json_i64(struct oci_json *json, const char *key, int64_t value);
 void oci_json_u64(struct oci_json *json, const char *key, uint64_t value);
 void oci_json_double(struct oci_json *json, const char *key, double value);
 void oci_json_null(struct oci_json *json, const char *key);
+void oci_json_raw(struct oci_json *json, const char *key, const char *text); /* which is JSON already */
 
 /* The text, with no final newline, or NULL if memory ran out. */
 const char *oci_json_finish(struct oci_json *json);

@@ -36,7 +36,8 @@ enum oci_field_flag {
 	OCI_NUMBER_AS_TEXT = 1 << 2, /* a string also takes a bare number, as it was spelled */
 	OCI_POSITIVE = 1 << 3,       /* a number is at least 1 */
 	OCI_ALWAYS_WRITTEN =
-		1 << 4, /* if it is absent, a list is written as an empty one, and a value as null */
+		1 << 4,   /* if it is absent, a list is written as an empty one, and a value as null */
+	OCI_RAW = 1 << 5, /* a string holds the JSON text of any value, also of null, as it was spelled */
 };
 
 struct oci_field {
