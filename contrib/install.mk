@@ -4,6 +4,7 @@ DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 INSTALL ?= install
 
 # Not a setting: runa looks here, from its own real path. In BINDIR, the name would be that of a profile's link.
@@ -31,8 +32,10 @@ install: all reference
 	ln -sf runa "$(DESTDIR)$(BINDIR)/runa-service"
 ifneq ($(HTTP_PROGRAM),)
 	$(INSTALL) -D -m 755 $(HTTP_PROGRAM) "$(DESTDIR)$(HTTP_DIR)/runa-http"
+	sed 's|/usr/local/bin/runa|$(BINDIR)/runa|' contrib/systemd/runa-mcp.service | \
+		$(INSTALL) -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/runa-mcp.service"
 else
-	rm -f "$(DESTDIR)$(HTTP_DIR)/runa-http"
+	rm -f "$(DESTDIR)$(HTTP_DIR)/runa-http" "$(DESTDIR)$(UNITDIR)/runa-mcp.service"
 	@echo 'runa-http was not built, so runa is installed alone; ./configure --with-http names what it needs' >&2
 endif
 	$(INSTALL) -D -m 644 $(BUILD)/runa.1 "$(DESTDIR)$(MANDIR)/man1/runa.1"
@@ -46,7 +49,7 @@ uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/runa" "$(DESTDIR)$(BINDIR)/runa-strict" "$(DESTDIR)$(BINDIR)/runa-service" \
 		"$(DESTDIR)$(MANDIR)/man1/runa.1" "$(DESTDIR)$(BASHDIR)/runa" "$(DESTDIR)$(ZSHDIR)/_runa" \
 		"$(DESTDIR)$(DATADIR)/runa/policy.schema.json" "$(DESTDIR)$(DATADIR)/runa/apparmor/runa" \
-		"$(DESTDIR)$(HTTP_DIR)/runa-http"
+		"$(DESTDIR)$(HTTP_DIR)/runa-http" "$(DESTDIR)$(UNITDIR)/runa-mcp.service"
 	for dir in "$(DESTDIR)$(DATADIR)/runa/apparmor" "$(DESTDIR)$(DATADIR)/runa" "$(DESTDIR)$(HTTP_DIR)"; do \
 		[ ! -d "$$dir" ] || rmdir --ignore-fail-on-non-empty "$$dir"; done
 
@@ -78,7 +81,7 @@ dist: dist-source
 	$(INSTALL) -D -m 644 -t build/dist/$(BINARY_DIST)/usr/local/libexec/runa/lib build/dist/lib/*
 	contrib/dist/notices $(VERSION) build/dist/$(BINARY_DIST)/usr/local/share/doc/runa
 	$(pack) -f build/$(BINARY_DIST).tar.gz --transform 's|^|$(BINARY_DIST)/|S' --sort=name \
-		-C build/dist/$(BINARY_DIST)/usr/local bin libexec share
+		-C build/dist/$(BINARY_DIST)/usr/local bin lib libexec share
 	cd build && sha256sum $(BINARY_DIST).tar.gz $(DIST).tar.gz >SHA256SUMS
 
 # The package is built from the archive, with Debian's flags and none of this make's.

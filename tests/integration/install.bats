@@ -112,10 +112,11 @@ assert_completes() {
 	quietly make -j2 install DESTDIR="$stage" PREFIX=/opt/runa
 	run find "$stage" ! -type d -printf '%P %m\n'
 	assert_equal "$(sort <<<"${output//opt\/runa\//}")" "$(printf '%s\n' 'bin/runa 755' bin/runa-{service,strict}' 777' \
-		'libexec/runa/runa-http 755' \
+		'lib/systemd/system/runa-mcp.service 644' 'libexec/runa/runa-http 755' \
 		share/{bash-completion/completions/runa,man/man1/runa.1,runa/apparmor/runa}' 644' \
 		share/{runa/policy.schema.json,zsh/site-functions/_runa}' 644')"
 	grep -q '^profile runa /opt/runa/bin/runa ' "$stage/opt/runa/share/runa/apparmor/runa"
+	grep -q '^ExecStart=/opt/runa/bin/runa ' "$stage/opt/runa/lib/systemd/system/runa-mcp.service"
 	quietly ldd "$stage/opt/runa/bin/runa"
 	refute_output --regexp 'lib(microhttpd|curl|gnutls|ssl|crypto)'
 	quietly make uninstall DESTDIR="$stage" PREFIX=/opt/runa
@@ -157,6 +158,8 @@ assert_completes() {
 	assert_works /usr/bin
 	assert_manual /usr
 	test -f /usr/share/zsh/vendor-completions/_runa
+	grep -q '^ExecStart=/usr/bin/runa ' /usr/lib/systemd/system/runa-mcp.service
+	refute test -L /etc/systemd/system/multi-user.target.wants/runa-mcp.service
 	quietly dpkg --no-triggers --purge runa
 	refute test -e /usr/bin/runa -o -e /usr/libexec/runa -o -e /usr/share/runa
 }
