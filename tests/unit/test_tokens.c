@@ -37,9 +37,7 @@ static void it_is_read_as_people_type_it(void **state __attribute__((unused)))
 		"a:token-one\nb:token-two\n",
 		"a:token-one\r\nb:token-two",
 		"a:token-one\rb:token-two\r",
-		"\xef\xbb\xbf"
-		"a:token-one\n\xef\xbb\xbf"
-		"b:token-two\n",
+		"\357\273\277a:token-one\n\357\273\277b:token-two\n",
 		"\n \t\n# it's c:token-old\n  #more\na:token-one # Ann's\n\nb:token-two\t#\n\n",
 		"  a : token-one \t\n\tb:\ttoken-two \n",
 		"\"a:token-one\"\n' b: token-two ' # note\n",
