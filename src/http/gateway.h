@@ -27,7 +27,8 @@ struct gateway_server {
 
 	struct MHD_Daemon *daemon;
 	struct loop_watch daemon_watch, listener;
-	struct peer *peers; /* the newest first */
+	struct peer *peers;              /* the newest first */
+	struct in6_addr crowded_address; /* the latest that had more than its share of them */
 };
 
 /* A client's connection. */

@@ -8,7 +8,7 @@
 #include "gateway/protocol.h"
 
 #define MAX_STRANGERS 512
-#define ADDRESS_SHARE 64 /* an address with this many strangers displaces its own */
+#define ADDRESS_SHARE 64 /* an address with this many strangers loses one first */
 #define MAX_TENANT_PEERS (2 * MAX_POSTS)
 
 #define STRANGER_TIMEOUT_MS 10000
@@ -49,10 +49,15 @@ void peers_cut_oldest_stranger(struct gateway_server *server)
 
 static void make_room(struct gateway_server *server, const struct in6_addr *address)
 {
-	const struct crowd all = find_crowd(server, NULL, NULL), same = find_crowd(server, NULL, address);
+	const struct crowd all = find_crowd(server, NULL, NULL);
 
-	if (all.count >= MAX_STRANGERS)
-		peer_cut(same.count >= ADDRESS_SHARE ? same.oldest : all.oldest);
+	if (find_crowd(server, NULL, address).count >= ADDRESS_SHARE)
+		server->crowded_address = *address;
+	if (all.count < MAX_STRANGERS)
+		return;
+
+	const struct crowd crowded = find_crowd(server, NULL, &server->crowded_address);
+	peer_cut(crowded.count >= ADDRESS_SHARE ? crowded.oldest : all.oldest);
 }
 
 struct peer *peer_add(struct gateway_server *server, int fd, const struct in6_addr *address,

@@ -8,7 +8,7 @@ load lib/sandbox
 load lib/workspace
 
 HELPER_ID=2147483645
-export MARK URL ANN BOB CA
+export MARK URL CA
 
 setup_file() {
 	require program:{curl,openssl}
@@ -47,8 +47,9 @@ stop() {
 	wait_until process_is_gone "$GATEWAY"
 }
 
+# The tokens are not exported, or the server would have them.
 assert_cases() {
-	run /usr/bin/python3 -B "$BATS_TEST_DIRNAME/gateway/cases.py" "$@"
+	run env ANN="$ANN" BOB="$BOB" /usr/bin/python3 -B "$BATS_TEST_DIRNAME/gateway/cases.py" "$@"
 	assert_success
 	refute process_is_gone "$GATEWAY"
 }

@@ -207,7 +207,7 @@ def disconnect():
 
 
 def quiet_call():
-    """It outlasts the time of a stranger, whose last byte gains it none."""
+    """It outlasts the time of a stranger, which is counted from its connect."""
     stranger = send(b"POST /mcp HTTP/1.1\r\n")
     response = ask(tool_call("shell", sandbox=new_sandbox(), command="sleep 50"))
     assert response.headers["Content-Type"] == "text/event-stream"
