@@ -2,6 +2,7 @@
 
 #include <microhttpd.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/fd.h"
 #include "base/list.h"
@@ -14,6 +15,7 @@
 
 /* One TLS record, so that libcurl looks for an early refusal before each write. */
 #define UPLOAD_BYTES 16384L
+#define OWN_HEAD_BYTES 1024 /* for the method, and the fields that libcurl adds */
 
 static void end(struct transfer *transfer, enum denial_cause cause, const char *what, const char *why)
 {
@@ -303,6 +305,16 @@ static bool describe_server(struct transfer *transfer)
 	       SET(MAXAGE_CONN, IDLE_CONNECTION_S) && SET(ERRORBUFFER, transfer->error);
 }
 
+/* Without a body, libcurl 7.88 takes the request for sent after two buffers. So one holds the whole head. */
+static long upload_buffer_size(const struct transfer *transfer)
+{
+	size_t size = strlen(transfer->request->target) + OWN_HEAD_BYTES;
+
+	for (const struct curl_slist *line = transfer->sent_headers; line; line = line->next)
+		size += strlen(line->data) + strlen("\r\n");
+	return MAX((long)size, UPLOAD_BYTES);
+}
+
 static bool describe_request(struct transfer *transfer)
 {
 	const struct request *request = transfer->request;
@@ -312,9 +324,10 @@ static bool describe_request(struct transfer *transfer)
 	return SET(NOBODY, (long)is_head) && (is_head || SET(UPLOAD, (long)request->has_body)) &&
 	       SET(CUSTOMREQUEST, request->method) && SET(REQUEST_TARGET, request->target) &&
 	       SET(HTTPHEADER, transfer->sent_headers) &&
-	       SET(INFILESIZE_LARGE, (curl_off_t)request->length) && SET(UPLOAD_BUFFERSIZE, UPLOAD_BYTES) &&
-	       SET(READFUNCTION, on_upload) && SET(READDATA, transfer) && SET(HEADERFUNCTION, on_header) &&
-	       SET(HEADERDATA, transfer) && SET(WRITEFUNCTION, on_download) && SET(WRITEDATA, transfer) &&
+	       SET(INFILESIZE_LARGE, (curl_off_t)request->length) &&
+	       SET(UPLOAD_BUFFERSIZE, upload_buffer_size(transfer)) && SET(READFUNCTION, on_upload) &&
+	       SET(READDATA, transfer) && SET(HEADERFUNCTION, on_header) && SET(HEADERDATA, transfer) &&
+	       SET(WRITEFUNCTION, on_download) && SET(WRITEDATA, transfer) &&
 	       SET(PREREQFUNCTION, on_sending) && SET(PREREQDATA, transfer);
 }
 

@@ -88,7 +88,7 @@ assert_completes() {
 	assert_error 'install libyajl-dev (Fedora: yajl-devel)'
 	cp "$(pkg-config --path yajl)" pc
 	PKG_CONFIG_LIBDIR=$PWD/pc run ./configure --with-http
-	assert_error 'install libmicrohttpd-dev libcurl4-openssl-dev libgnutls28-dev (Fedora: '
+	assert_error 'install libmicrohttpd-dev libcurl4-openssl-dev libgnutls28-dev zlib1g-dev (Fedora: '
 	refute test -e config.mk
 
 	PKG_CONFIG_LIBDIR=$PWD/pc quietly ./configure
@@ -154,7 +154,7 @@ assert_completes() {
 	assert_equal "$(/usr/bin/runa --version)" --partial "version $(dpkg-query -W -f '${Version}' runa | cut -d- -f1)"
 	run dpkg-query -W -f '${Depends}' runa
 	assert_equal "$(grep -oP '(^|, )\K[^ ]+' <<<"$output" | xargs)" \
-		'libc6 libcap2 libcurl4 libgnutls30 libmicrohttpd12 libmnl0 libseccomp2 libyajl2'
+		'libc6 libcap2 libcurl4 libgnutls30 libmicrohttpd12 libmnl0 libseccomp2 libyajl2 zlib1g'
 	assert_works /usr/bin
 	assert_manual /usr
 	test -f /usr/share/zsh/vendor-completions/_runa

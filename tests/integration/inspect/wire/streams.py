@@ -184,6 +184,9 @@ def largest_heads():
         value = b"x" * 60000
         seen, answer = link.exchange(request(b"GET /", b"Cookie: a=" + value), response(b"ok", b"X: " + value, length(2)))
         assert (seen.get(b"Cookie"), answer.get(b"X"), answer.body) == (b"a=" + value, value, b"ok")
+        for body in b"", b"short":
+            seen, _ = link.exchange(request(b"POST /", b"Cookie: a=" + value, length(len(body))) + body)
+            assert (seen.get(b"Cookie"), seen.get(b"Content-Length"), seen.body) == (b"a=" + value, b"%d" % len(body), body)
 
 
 def keep_alive():

@@ -202,6 +202,7 @@ def answered_before_a_bad_chunk():
     with Link() as link:
         link.begin(request(b"DELETE /acted", CHUNKED))
         link.server.send(response(b"deleted", CLOSE))
+        link.client.send(chunk(b"so that an upload which waits for data goes on"))
         link.server.read_to_end()
         link.client.send(b"zz\r\n")
         assert link.client.read_head().status == 400
