@@ -53,9 +53,10 @@ const char *inspector_program_find(struct oci_arena *arena, struct error *err)
 		if (stat(path, &found) == 0 && (found.st_dev != own.st_dev || found.st_ino != own.st_ino))
 			return check_writers(arena, path, place->base, own.st_uid, err) < 0 ? NULL : path;
 	}
-	error_set(err,
-	          "secrets, URL rules and an upstream proxy or CA need the program " INSPECTOR_PROGRAM
-	          ", which is neither in %s nor in ../libexec/runa from there; install it with runa",
-	          directory);
+	error_set(
+		err,
+		"secrets, URL rules, an upstream proxy or CA and mcp --listen need the program " INSPECTOR_PROGRAM
+		", which is neither in %s nor in ../libexec/runa from there; install it with runa",
+		directory);
 	return NULL;
 }

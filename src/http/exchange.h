@@ -6,6 +6,7 @@
 
 #include <microhttpd.h>
 
+#include "http/handshake.h"
 #include "http/transfer.h"
 
 /* A connection of the workload's. */
@@ -17,9 +18,8 @@ struct client {
 	int fd;
 	struct MHD_Connection *connection;
 	struct upstream_pool pool; /* so the connection to the server ends with this one */
-	bool has_shaken_hands, has_new_key;
-	struct loop_watch handshake; /* its fd is -1 unless the connection is suspended for that */
-	struct exchange *exchange;   /* or NULL */
+	struct handshake handshake;
+	struct exchange *exchange; /* or NULL */
 	struct client *next;
 };
 

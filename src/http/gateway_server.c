@@ -11,7 +11,6 @@
 
 /* For the request's head, the library's copy of its cookies, and a piece of either body. */
 #define CONNECTION_BYTES ((size_t)64 << 10)
-#define PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 
 /* Few, so that a flood of connections cannot displace one before the library has read from it. */
 #define ACCEPTS_PER_TURN 16
@@ -145,7 +144,7 @@ static struct MHD_Daemon *start_daemon(struct gateway_server *server)
 	const struct MHD_OptionItem tls[] = {
 		{ MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)keys->chain_pem },
 		{ MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)keys->key_pem },
-		{ MHD_OPTION_HTTPS_PRIORITIES, 0, PRIORITIES },
+		{ MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES },
 		{ MHD_OPTION_END, 0, NULL },
 	};
 

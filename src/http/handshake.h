@@ -5,6 +5,8 @@
 
 #include "base/loop.h"
 
+#define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
+
 struct handshake {
 	struct loop *loop;
 	struct loop_watch *daemon_watch; /* its deadline makes the library run */

@@ -12,7 +12,6 @@
 #define MAX_CLIENTS 4096U
 /* For the request's head, the library's copy of its cookies, and the response's head. */
 #define CONNECTION_BYTES (4 * (size_t)HEAD_MAX_BYTES)
-#define PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 
 /* GnuTLS's callbacks have no argument of ours. */
 static struct inspector *serving;
@@ -34,17 +33,6 @@ static struct client *client_with(gnutls_session_t session)
 	while (client && (!client->connection || session_of(client) != session))
 		client = client->next;
 	return client;
-}
-
-static int on_key_update(gnutls_session_t session, unsigned type, unsigned when, unsigned incoming,
-                         const gnutls_datum_t *message)
-{
-	struct client *client = client_with(session);
-
-	(void)type, (void)when, (void)incoming, (void)message;
-	if (client)
-		client->has_new_key = true;
-	return 0;
 }
 
 /* The name is the one that the proxy has found in the hello, and whose address the workload connected to. */
@@ -81,7 +69,7 @@ static void remove_client(struct client *client)
 	while (*link != client)
 		link = &(*link)->next;
 	*link = client->next;
-	loop_remove(&client->inspector->loop, &client->handshake);
+	loop_remove(&client->inspector->loop, &client->handshake.socket);
 	exchange_close(client, false);
 	upstream_pool_close(&client->pool);
 	shutdown(client->fd, SHUT_RDWR);
@@ -98,9 +86,10 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 	if (code == MHD_CONNECTION_NOTIFY_STARTED) {
 		*socket_context = inspector->clients; /* this is a call from server_add_client */
 		inspector->clients->connection = connection;
-		gnutls_handshake_set_hook_function(session_of(inspector->clients),
-		                                   GNUTLS_HANDSHAKE_KEY_UPDATE, GNUTLS_HOOK_POST,
-		                                   on_key_update);
+		inspector->clients->handshake =
+			(struct handshake){ &inspector->loop, &inspector->daemon_watch,
+			                    .connection = connection };
+		handshake_begin(&inspector->clients->handshake, inspector->clients->fd);
 		return;
 	}
 	report_distrust(*socket_context);
@@ -139,64 +128,14 @@ static void on_request_end(void *context, struct MHD_Connection *connection, voi
 	                                              code == MHD_REQUEST_TERMINATED_WITH_ERROR);
 }
 
-static int on_handshake_ready(struct loop_watch *watch, struct error *err)
-{
-	struct client *client = watch->context;
-
-	(void)err;
-	loop_remove(&client->inspector->loop, watch);
-	watch->fd = -1;
-	MHD_resume_connection(client->connection);
-	client->inspector->daemon_watch.deadline_ms = clock_now_ms();
-	return 0;
-}
-
-/*
- * With epoll, the library tries an unfinished handshake again at once, without end. So between its runs such
- * a connection is suspended until the socket is ready.
- */
-static void await_handshake(struct client *client)
-{
-	if (client->has_shaken_hands || client->handshake.fd >= 0)
-		return;
-
-	char *description = gnutls_session_get_desc(session_of(client));
-	client->has_shaken_hands = description != NULL;
-	gnutls_free(description);
-	if (client->has_shaken_hands)
-		return;
-	client->handshake =
-		(struct loop_watch){ client->fd,
-		                     gnutls_record_get_direction(session_of(client)) ? POLLOUT : POLLIN,
-		                     .handle = on_handshake_ready, .context = client };
-	loop_add(&client->inspector->loop, &client->handshake);
-	MHD_suspend_connection(client->connection);
-}
-
-/*
- * After a KeyUpdate, GnuTLS says EAGAIN although more may be waiting, and the library's epoll set would not
- * report that again. It does try to read a connection that has been resumed.
- */
-static void retry_reading(struct client *client)
-{
-	if (client->has_new_key && !exchange_is_suspended(client->exchange)) {
-		MHD_suspend_connection(client->connection);
-		MHD_resume_connection(client->connection);
-		client->inspector->daemon_watch.deadline_ms = clock_now_ms();
-	}
-	client->has_new_key = false;
-}
-
 static int on_ready(struct loop_watch *watch, struct error *err)
 {
 	const struct inspector *inspector = watch->context;
 
 	if (!MHD_run(inspector->daemon))
 		return fail(err, "libmicrohttpd has failed");
-	for (struct client *client = inspector->clients; client; client = client->next) {
-		await_handshake(client);
-		retry_reading(client);
-	}
+	for (struct client *client = inspector->clients; client; client = client->next)
+		handshake_follow(&client->handshake, exchange_is_suspended(client->exchange));
 	return 0;
 }
 
@@ -209,7 +148,7 @@ int server_start(struct inspector *inspector, struct error *err)
 			MHD_USE_SUPPRESS_DATE_NO_CLOCK,
 		0, NULL, NULL, on_request, NULL,
 		MHD_OPTION_HTTPS_CERT_CALLBACK, choose_certificate,
-		MHD_OPTION_HTTPS_PRIORITIES, PRIORITIES,
+		MHD_OPTION_HTTPS_PRIORITIES, TLS_PRIORITIES,
 		MHD_OPTION_NOTIFY_CONNECTION, on_connection, inspector,
 		MHD_OPTION_URI_LOG_CALLBACK, on_request_line, NULL,
 		MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL,
@@ -242,7 +181,6 @@ void server_add_client(struct inspector *inspector, const struct inspector_messa
 		                                                         : mem_format(&client->arena, "%s:%u",
 		                                                                      name, message->port) };
 	client->fd = fd;
-	client->handshake.fd = -1;
 	client->next = inspector->clients;
 	inspector->clients = client;
 	if (!MHD_add_connection(inspector->daemon, fcntl(fd, F_DUPFD_CLOEXEC, 0),
