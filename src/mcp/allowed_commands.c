@@ -30,7 +30,9 @@ static const char *const protected_variables[] = {
 	/* A shell runs them, or parses differently. */
 	"BASH*", "ENV", "SHELLOPTS", "POSIXLY_CORRECT", "PROMPT_COMMAND", "PS[0-4]",
 	/* bash evaluates what is assigned to them as arithmetic. */
-	"HISTCMD", "MAILCHECK", "OPTIND", "RANDOM", "SECONDS", "SRANDOM"
+	"HISTCMD", "MAILCHECK", "OPTIND", "RANDOM", "SECONDS", "SRANDOM",
+	/* The script of shell_state.c runs them in the next call. */
+	"_runa_*", "_RUNA_*"
 };
 
 static const char *shown(struct oci_arena *arena, const struct shell_word *word)
