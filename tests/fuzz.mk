@@ -7,7 +7,7 @@ FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_BUILD = build/fuzz
 FUZZ_FLAGS = -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 FUZZ_SOURCES = $(OCISPEC_SOURCES) $(wildcard src/base/*.c src/config/*.c src/policy/*.c src/cgroup/*.c) src/container/record.c \
-	src/proxy/dns.c src/proxy/tls_sni.c src/mcp/allowed_commands.c src/mcp/redactor.c \
+	src/proxy/dns.c src/proxy/tls_sni.c src/mcp/message.c src/mcp/allowed_commands.c src/mcp/redactor.c \
 	$(addprefix src/mcp/,shell_syntax.c shell_word.c shell_heredoc.c secret_labels.c secret_shapes.c)
 FUZZ_PROGRAMS = $(FUZZ_TARGETS:%=$(FUZZ_BUILD)/tests/fuzz/%)
 FUZZ_SEEDS_config = tests/fixtures/engine-configs tests/fixtures/ocispec

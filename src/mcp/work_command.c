@@ -72,11 +72,9 @@ static int run_script(const struct worker *worker, const char *shell, const char
 		LIST_APPEND(arena, request.args, *word);
 	LIST_APPEND(arena, request.env,
 	            mem_format(arena, SCRIPT_VARIABLE "=unset " SCRIPT_VARIABLE "; %s", script));
-	if (api_exec(worker->runtime, &request, &result, err) < 0) {
-		if (!result.report.ending.reason)
-			return explain_failure(worker, err);
-		report_set_failure(arena, err, &result.report);
-	}
+	/* After a failure that followed the command, the report has both. */
+	if (api_exec(worker->runtime, &request, &result, err) < 0 && !result.report.command)
+		return explain_failure(worker, err);
 
 	const char *text = document_text(arena, &report_type, &result.report, NULL);
 	return file_in_memory("report", text, strlen(text), err);
