@@ -60,6 +60,7 @@ int gateway_set_up(int settings_fd, struct error *err)
 
 	if (!settings || gateway_keys_read(&arena, settings, &server.keys, err) < 0)
 		return -1;
+	server.max_descriptors = (size_t)getdtablesize();
 	FOR_EACH (channel, settings->channels)
 		LIST_APPEND(&arena, server.tenants, { .channel = (int)*channel });
 	return confine(settings, err) < 0 ? -1 : gateway_server_start(&server, settings->listener_fd, err);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -47,13 +48,14 @@ void peers_cut_oldest_stranger(struct gateway_server *server)
 		peer_cut(oldest);
 }
 
+/* A stranger takes two descriptors, and half of them are kept for the tenants. */
 static void make_room(struct gateway_server *server, const struct in6_addr *address)
 {
 	const struct crowd all = find_crowd(server, NULL, NULL);
 
 	if (find_crowd(server, NULL, address).count >= ADDRESS_SHARE)
 		server->crowded_address = *address;
-	if (all.count < MAX_STRANGERS)
+	if (all.count < MIN(MAX_STRANGERS, server->max_descriptors / 4))
 		return;
 
 	const struct crowd crowded = find_crowd(server, NULL, &server->crowded_address);

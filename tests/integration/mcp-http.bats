@@ -84,6 +84,10 @@ runa_processes() {
 	prepare
 	listen
 	assert_cases sizes open_requests idle_connections strangers
+	stop
+	ulimit -n 768 # too few for all of the strangers
+	listen
+	assert_cases strangers
 }
 
 @test "a stalled tool server and a client that does not read hold up nobody else" {
