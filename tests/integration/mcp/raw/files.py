@@ -1,5 +1,6 @@
 import base64
 import os
+from pathlib import Path
 
 from server import WS, Stdio, text_of
 
@@ -103,3 +104,5 @@ def protected():
         assert "protected" in s.refused("edit_file", path=".mcp.json", old="{}", new="[]")
         assert "protected" in text_of(s.call("write_file", path=".envrc", content="echo"))
     assert ((WS / ".env").read_text(), (WS / ".mcp.json").read_text(), (WS / ".envrc").exists()) == ("KEY=private", "{}", False)
+    (moved,) = Path(os.environ["RUNA_STORE"]).glob("moved/*/.envrc")
+    moved.parent.parent.rename(WS.parent / "moved")
