@@ -78,7 +78,7 @@ def patch_of_unreadable():
         s.refused("read_file", path="d/theirs")
         s.sh("mv d e")
         shown = s.call("diff")
-        assert "private" not in json.dumps(shown) and "theirs: it is hidden" in text_of(shown), shown
+        assert shown["structuredContent"]["patch"] == "" and "theirs: it is hidden" in text_of(shown), shown
         assert "-private" in runa("diff", "--patch", s.id())
         runa("delete", "--force", s.id())
 
