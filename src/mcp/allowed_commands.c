@@ -31,7 +31,7 @@ static const char *const protected_variables[] = {
 	"BASH*", "ENV", "SHELLOPTS", "POSIXLY_CORRECT", "PROMPT_COMMAND", "PS[0-4]",
 	/* bash evaluates what is assigned to them as arithmetic. */
 	"HISTCMD", "MAILCHECK", "OPTIND", "RANDOM", "SECONDS", "SRANDOM",
-	/* The script of shell_state.c runs them in the next call. */
+	/* The script of shell_state.c has them. */
 	"_runa_*", "_RUNA_*"
 };
 

@@ -81,7 +81,7 @@ static int on_tool_server_exit(struct tenant_link *tenant, int wait_status, stru
 		return wait_status == 0 ? 1
 		                        : fail(err, "the tool server has failed, with status %d",
 		                               process_exit_code(wait_status));
-	if (wait_status == 0)
+	if (fd_wait(tenant->posts_fd, 0, 0) > 0) /* POLLHUP */
 		return fail(err, "the gateway, runa-http, has ended");
 	log_notice(
 		"the tool server of tenant %s has failed, with status %d; its sandboxes end, and it starts again",

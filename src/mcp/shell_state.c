@@ -9,15 +9,15 @@
 
 /* The scripts are one line each, so that the shell's line numbers are those of the command. */
 #define TAKE_ARGUMENTS                                                                                       \
-	"_runa_command=$1 _runa_directory=$" SHELL_DIRECTORY_VARIABLE                                        \
-	" _runa_exports=$" SHELL_EXPORTS_VARIABLE "; shift; unset " SHELL_DIRECTORY_VARIABLE                 \
-	" " SHELL_EXPORTS_VARIABLE "; "
+	"set -- \"$1\" \"$" SHELL_DIRECTORY_VARIABLE "\" \"$" SHELL_EXPORTS_VARIABLE "\"; "                  \
+	"unset " SHELL_DIRECTORY_VARIABLE " " SHELL_EXPORTS_VARIABLE "; "
 
 /* A command that was meant for one directory must not run in another. The exports follow cd, for OLDPWD. */
 #define RESTORE                                                                                              \
-	"[ -z \"$_runa_directory\" ] || cd -- \"$_runa_directory\" 2>/dev/null || _runa_command='"           \
-	"printf \"runa: the command was not run, since the working directory %s is gone; it is now %s\\n\" " \
-	"\"$_runa_directory\" \"$(pwd)\" >&2; cd .; false'; command eval \"$_runa_exports\" 2>/dev/null; "
+	"[ -z \"$2\" ] || cd -- \"$2\" 2>/dev/null || { "                                                    \
+	"printf 'runa: the command was not run, since the working directory %s is gone; it is now %s\\n' "   \
+	"\"$2\" \"$(pwd)\" >&2; set -- 'cd .; false' '' \"$3\"; }; "                                         \
+	"command eval \"$3\" 2>/dev/null; unset _runa_command; _runa_command=$1; set --; "
 
 #define SAVE "command pwd; command printf '\\0'; export -p; command printf '\\0'; "
 
@@ -71,7 +71,7 @@ bool shell_state_read(struct oci_arena *arena, const char *data, size_t length, 
 	*changed = !text_equal(directory, parts.items[DIRECTORY_BEFORE]) ||
 	           !text_equal(parts.items[EXPORTS_AFTER], parts.items[EXPORTS_BEFORE]);
 	state->directory = *directory == '/' ? mem_strndup(arena, directory, strlen(directory) - 1) : "";
-	state->exports = mem_format(arena, "unset _runa_exports %s\n%s", text_join(arena, &names, " "),
+	state->exports = mem_format(arena, "unset _runa_command %s\n%s", text_join(arena, &names, " "),
 	                            parts.items[EXPORTS_AFTER]);
 	return true;
 }

@@ -5,7 +5,7 @@ from server import SLEEP, WS, Stdio, sleepers, text_of, wait_until
 
 
 def check_state(s):
-    s.sh("mkdir -p \"a 'b\"; cd \"a 'b\"; export A='one\n$(two) \"'\\' PYTHONPATH=src B=$(printf '\\377'); unset TMPDIR; local_one=1")
+    s.sh("mkdir -p \"a 'b\"; cd \"a 'b\"; export A='one\n$(two) \"'\\' PYTHONPATH=src B=$(printf '\\377'); unset TMPDIR; local_one=1; export _runa_command")
     assert s.sh('pwd; echo "$A|$PYTHONPATH|${TMPDIR-unset}|${local_one-unset}|$#"; printf %s "$B" | od -An -tx1') == \
         "/workspace/a 'b\none\n$(two) \"'|src|unset|unset|0\n ff\n"
     assert s.sh("cd - >/dev/null; pwd; env | grep -ci '^_runa' || true") == "/workspace\n0\n"
