@@ -45,6 +45,10 @@ start_work() {
 	wait_until marked_processes
 }
 
+has_scope() {
+	[[ $(systemctl list-units --no-legend "runa-$SANDBOX-*.scope") ]]
+}
+
 @test "the service comes back after a kill, and a stop ends its sandboxes and keeps their changes" {
 	require systemd cgroup-v2 guest
 	be_caller root
@@ -62,11 +66,12 @@ start_work() {
 	assert_output --regexp '^added +new$'
 
 	start_work
+	has_scope
 	systemctl stop "$UNIT"
 	assert_equal "$(systemctl show --value -p Result "$UNIT")" success
 	no_marked_process
 	assert_equal "$(<log)" --partial "held back for runa diff, commit or delete: $SANDBOX"
 	runa commit "$SANDBOX"
 	test -f "$WS/new"
-	assert_equal "$(systemctl list-units --no-legend 'runa-sandbox-*.scope')" ''
+	refute has_scope
 }
