@@ -58,6 +58,7 @@ has_scope() {
 	assert_output ''
 	systemctl start "$UNIT"
 	wait_until has_started 1 || fail "$(<log)"
+	assert_equal "$(readlink "/run/systemd/units/log-rate-limit-burst:$UNIT")" 10000000 # where journald reads it
 	start_work
 	systemctl kill --kill-whom=main --signal=KILL "$UNIT"
 	wait_until no_marked_process
