@@ -24,7 +24,7 @@ struct gateway_server {
 	struct loop loop;
 	struct gateway_keys keys;
 	struct OCI_LIST(struct tenant) tenants;
-	size_t max_descriptors;
+	size_t max_strangers;
 
 	struct MHD_Daemon *daemon;
 	struct loop_watch daemon_watch, listener;

@@ -18,12 +18,34 @@ const struct gateway_reply gateway_too_large = {
 	.text = "the message is larger than " NUMBER_TEXT(MCP_MAX_MESSAGE_MIB) " MiB; send less in one call",
 };
 
+struct target {
+	const char *authority; /* or NULL */
+	const char *path;      /* with the query */
+};
+
 struct judging {
 	struct oci_arena *arena;
 	const struct gateway_keys *keys;
 	const struct request_head *head;
 	struct admission *admission;
+	struct target target;
 };
+
+/* RFC 9112, 3.2.2: a server accepts a whole URL too, whose authority then stands for the Host. */
+static struct target split_target(struct oci_arena *arena, const char *text)
+{
+	static const char *const schemes[] = { "http://", "https://" };
+
+	FOR_EACH_ROW (scheme, schemes) {
+		if (strncasecmp(text, *scheme, strlen(*scheme)) != 0)
+			continue;
+
+		const char *authority = text + strlen(*scheme);
+		const size_t length = strcspn(authority, "/?");
+		return (struct target){ mem_strndup(arena, authority, length), authority + length };
+	}
+	return (struct target){ NULL, text };
+}
 
 static const char *header(const struct judging *judging, const char *name)
 {
@@ -40,7 +62,7 @@ static struct gateway_reply *reply(const struct judging *judging, unsigned statu
 
 static bool has_path(const struct judging *judging, const char *path)
 {
-	const char *rest = text_after(judging->head->target, path);
+	const char *rest = text_after(judging->target.path, path);
 
 	return rest && (!*rest || *rest == '?');
 }
@@ -112,10 +134,10 @@ static const struct gateway_reply *answer_health(const struct judging *judging)
 static const struct gateway_reply *check_host(const struct judging *judging)
 {
 	const bool has_tls = judging->keys->certificate;
-	const char *host = header(judging, "Host");
+	const char *host = header(judging, "Host"), *authority = judging->target.authority;
 	struct host_port place;
 
-	if (!host || !host_port_parse(judging->arena, host, &place))
+	if (!host || !host_port_parse(judging->arena, authority ? authority : host, &place))
 		return reply(judging, MHD_HTTP_BAD_REQUEST,
 		             "the Host header is missing or malformed; send HOST:PORT");
 	if (is_own(judging, &place) || (has_tls && place.is_address))
@@ -164,13 +186,24 @@ static const struct gateway_reply *check_endpoint(const struct judging *judging)
 	return text_equal(judging->head->method, "POST") ? NULL : &not_allowed;
 }
 
-/* Whether a media type or range, less its parameters, is one of the list. */
-static bool is_among(struct oci_arena *arena, const char *type, const char *list)
+/* Whether a media type or range, less its parameters, is that one. */
+static bool is_type(struct oci_arena *arena, const char *type, const char *name)
 {
-	return header_lists(list, header_trim(arena, mem_strndup(arena, type, strcspn(type, ";"))));
+	return strcasecmp(header_trim(arena, mem_strndup(arena, type, strcspn(type, ";"))), name) == 0;
 }
 
-static bool accepts(const struct judging *judging, const char *ranges)
+static bool has_zero_weight(struct oci_arena *arena, const char *range)
+{
+	const struct oci_strings parts = text_split(arena, range, "; \t");
+
+	FOR_EACH (part, parts)
+		if (strncasecmp(*part, "q=0", strlen("q=0")) == 0)
+			return !strpbrk(*part, "123456789");
+	return false;
+}
+
+/* The range of that name in any Accept, with its parameters, or NULL. */
+static const char *find_range(const struct judging *judging, const char *name)
 {
 	FOR_EACH (field, judging->head->headers) {
 		if (strcasecmp(field->key, "Accept") != 0)
@@ -178,8 +211,22 @@ static bool accepts(const struct judging *judging, const char *ranges)
 
 		const struct oci_strings accepted = text_split(judging->arena, field->value, ",");
 		FOR_EACH (range, accepted)
-			if (is_among(judging->arena, *range, ranges))
-				return true;
+			if (is_type(judging->arena, *range, name))
+				return *range;
+	}
+	return NULL;
+}
+
+/* The most specific range decides. */
+static bool accepts(const struct judging *judging, const char *type, const char *family)
+{
+	const char *const names[] = { type, family, "*/*" };
+
+	FOR_EACH_ROW (name, names) {
+		const char *range = find_range(judging, *name);
+
+		if (range)
+			return !has_zero_weight(judging->arena, range);
 	}
 	return !header(judging, "Accept");
 }
@@ -188,14 +235,13 @@ static const struct gateway_reply *check_types(const struct judging *judging)
 {
 	const char *type = header(judging, "Content-Type"), *coding = header(judging, "Content-Encoding");
 
-	if (!type || !is_among(judging->arena, type, JSON_TYPE))
+	if (!type || !is_type(judging->arena, type, JSON_TYPE))
 		return reply(judging, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
 		             "the body is not declared as JSON; send Content-Type: " JSON_TYPE);
 	if (coding && strcasecmp(coding, "identity") != 0)
 		return reply(judging, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
 		             "the body has a Content-Encoding; send it uncompressed");
-	if (!accepts(judging, JSON_TYPE " application/* */*") ||
-	    !accepts(judging, EVENT_STREAM_TYPE " text/* */*"))
+	if (!accepts(judging, JSON_TYPE, "application/*") || !accepts(judging, EVENT_STREAM_TYPE, "text/*"))
 		return reply(judging, MHD_HTTP_NOT_ACCEPTABLE,
 		             "the answer may be JSON or a stream; send Accept: " JSON_TYPE
 		             ", " EVENT_STREAM_TYPE);
@@ -292,7 +338,7 @@ static const struct gateway_reply *(*const steps[])(const struct judging *judgin
 const struct gateway_reply *gateway_judge(struct oci_arena *arena, const struct gateway_keys *keys,
                                           const struct request_head *head, struct admission *admission)
 {
-	const struct judging judging = { arena, keys, head, admission };
+	const struct judging judging = { arena, keys, head, admission, split_target(arena, head->target) };
 	const struct gateway_reply *answer = NULL;
 
 	/* All of it goes to a tool server, which must not find another tenant's bytes there. */

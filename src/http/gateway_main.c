@@ -6,6 +6,7 @@
 #include "base/document.h"
 #include "base/list.h"
 #include "helper/launcher.h"
+#include "http/gateway_peers.h"
 #include "http/gateway_server.h"
 #include "inspector/protocol.h"
 
@@ -60,10 +61,11 @@ int gateway_set_up(int settings_fd, struct error *err)
 
 	if (!settings || gateway_keys_read(&arena, settings, &server.keys, err) < 0)
 		return -1;
-	server.max_descriptors = (size_t)getdtablesize();
 	FOR_EACH (channel, settings->channels)
 		LIST_APPEND(&arena, server.tenants, { .channel = (int)*channel });
-	return confine(settings, err) < 0 ? -1 : gateway_server_start(&server, settings->listener_fd, err);
+	if (peers_share_descriptors(&server, (size_t)getdtablesize(), err) < 0 || confine(settings, err) < 0)
+		return -1;
+	return gateway_server_start(&server, settings->listener_fd, err);
 }
 
 /* Nothing is read from a channel: with no events, poll reports only that it has been closed. */

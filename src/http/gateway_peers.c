@@ -10,7 +10,13 @@
 
 #define MAX_STRANGERS 512
 #define ADDRESS_SHARE 64 /* an address with this many strangers loses one first */
-#define MAX_TENANT_PEERS (2 * MAX_POSTS)
+#define MIN_STRANGERS ((size_t)2 * ADDRESS_SHARE)
+#define MAX_TENANT_PEERS ((size_t)2 * MAX_POSTS)
+
+/* A peer has its socket and the library's copy. A tenant has a channel, and a socket for each POST. */
+#define PEER_DESCRIPTORS 2
+#define TENANT_DESCRIPTORS (MAX_TENANT_PEERS * PEER_DESCRIPTORS + 1 + MAX_POSTS)
+#define SPARE_DESCRIPTORS 64 /* the gateway's own, and those of peers that were cut in this turn */
 
 #define STRANGER_TIMEOUT_MS 10000
 #define CLIENT_TIMEOUT_MS 60000
@@ -22,6 +28,20 @@ struct crowd {
 	size_t count;
 	struct peer *oldest; /* of those that may be cut, or NULL */
 };
+
+int peers_share_descriptors(struct gateway_server *server, size_t limit, struct error *err)
+{
+	const size_t reserved = SPARE_DESCRIPTORS + server->tenants.len * TENANT_DESCRIPTORS;
+	const size_t needed = reserved + MIN_STRANGERS * PEER_DESCRIPTORS;
+
+	if (limit < needed)
+		return fail(
+			err,
+			"the hard limit on open files is %zu, and the tenants of the token file need %zu; raise it with ulimit -Hn or LimitNOFILE=",
+			limit, needed);
+	server->max_strangers = MIN(MAX_STRANGERS, (limit - reserved) / PEER_DESCRIPTORS);
+	return 0;
+}
 
 /* tenant is NULL for strangers, and address for any. */
 static struct crowd find_crowd(const struct gateway_server *server, const struct tenant *tenant,
@@ -48,14 +68,13 @@ void peers_cut_oldest_stranger(struct gateway_server *server)
 		peer_cut(oldest);
 }
 
-/* A stranger takes two descriptors, and half of them are kept for the tenants. */
 static void make_room(struct gateway_server *server, const struct in6_addr *address)
 {
 	const struct crowd all = find_crowd(server, NULL, NULL);
 
 	if (find_crowd(server, NULL, address).count >= ADDRESS_SHARE)
 		server->crowded_address = *address;
-	if (all.count < MIN(MAX_STRANGERS, server->max_descriptors / 4))
+	if (all.count < server->max_strangers)
 		return;
 
 	const struct crowd crowded = find_crowd(server, NULL, &server->crowded_address);

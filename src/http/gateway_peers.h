@@ -7,6 +7,9 @@
 
 #include "http/gateway.h"
 
+/* Reserves all that the tenants may use, and leaves the rest to strangers. Fails if limit is too low. */
+int peers_share_descriptors(struct gateway_server *server, size_t limit, struct error *err);
+
 /* Takes fd. on_end is the watch's handler, which runs when the client has gone or its time is up. */
 struct peer *peer_add(struct gateway_server *server, int fd, const struct in6_addr *address,
                       int (*on_end)(struct loop_watch *watch, struct error *err));

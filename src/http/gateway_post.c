@@ -25,6 +25,11 @@ static const struct gateway_reply unavailable = {
 	"this tenant's tool server takes no requests now; try again, and tell the operator if that lasts",
 	.header = MHD_HTTP_HEADER_RETRY_AFTER, .value = "1"
 };
+static const struct gateway_reply exhausted = {
+	MHD_HTTP_SERVICE_UNAVAILABLE,
+	"the server is out of descriptors or memory; try again, and tell the operator if that lasts",
+	.header = MHD_HTTP_HEADER_RETRY_AFTER, .value = "1"
+};
 static const struct gateway_reply unanswered = {
 	MHD_HTTP_BAD_GATEWAY,
 	.text = "this tenant's tool server gave no proper answer; check whether the call took effect before you repeat it"
@@ -105,7 +110,7 @@ static const struct gateway_reply *open_socket(struct post *post, struct admissi
 	if (tenant->posts >= MAX_POSTS)
 		return &too_many;
 	if (socketpair(AF_UNIX, POST_SOCKET_TYPE, 0, ends) < 0)
-		return &unavailable;
+		return &exhausted;
 
 	autoclose int ours = ends[0], theirs = ends[1];
 	const struct payload payload = { &admission->headers, sizeof(admission->headers), theirs };

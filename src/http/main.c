@@ -18,9 +18,10 @@ static const struct verb {
 	const char *name;
 	int (*set_up)(int settings_fd, struct error *err);
 	int (*serve)(struct error *err);
+	bool reports_end; /* a failure of serve goes to runa as a second reply */
 } verbs[] = {
-	{ INSPECTOR_VERB, inspector_set_up, inspector_serve },
-	{ GATEWAY_VERB, gateway_set_up, gateway_serve },
+	{ INSPECTOR_VERB, inspector_set_up, inspector_serve, false },
+	{ GATEWAY_VERB, gateway_set_up, gateway_serve, true },
 };
 
 /* A connection takes three descriptors. A core dump would be a file with the secrets, tokens and keys. */
@@ -41,9 +42,15 @@ static _Noreturn void run(const struct verb *verb, int settings_fd)
 	bool failed = set_limits(&err) < 0 || verb->set_up(settings_fd, &err) < 0;
 
 	reply_send(HELPER_REPLY_FD, failed ? &err : NULL, NULL);
-	dup2(STDOUT_FILENO, HELPER_REPLY_FD); /* /dev/null */
-	dup2(STDOUT_FILENO, STDERR_FILENO);
-	_exit(failed || verb->serve(&err) < 0);
+	if (failed)
+		_exit(1);
+	dup2(STDOUT_FILENO, STDERR_FILENO); /* /dev/null */
+	if (!verb->reports_end)
+		dup2(STDOUT_FILENO, HELPER_REPLY_FD);
+	failed = verb->serve(&err) < 0;
+	if (failed && verb->reports_end)
+		reply_send(HELPER_REPLY_FD, &err, NULL);
+	_exit(failed);
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,6 @@
 #include "mcp/gateway_client.h"
 
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -9,6 +10,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/list.h"
+#include "base/request.h"
 #include "gateway/host_port.h"
 #include "gateway/settings.h"
 #include "helper/launcher.h"
@@ -56,7 +58,21 @@ static const char *url_of(struct oci_arena *arena, const struct host_port *place
 	                  address_text(&place->address, address), is_ipv6 ? "]" : "", place->port);
 }
 
-static pid_t execute(const struct gateway_settings *settings, struct error *err)
+/* helper_spawn, but it keeps the socket of the reply. */
+static pid_t spawn(const struct helper *helper, int *reply_fd, struct error *err)
+{
+	autoclose int fd = -1;
+	pid_t pid = helper_spawn_async(helper, &fd, err);
+
+	if (pid < 0 || reply_await(fd, helper->title, err) < 0) {
+		process_end_child(&pid);
+		return -1;
+	}
+	*reply_fd = fd_take(&fd);
+	return pid;
+}
+
+static pid_t execute(const struct gateway_settings *settings, int *reply_fd, struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
 	const char *program = inspector_program_find(&scratch, err);
@@ -78,7 +94,7 @@ static pid_t execute(const struct gateway_settings *settings, struct error *err)
 	const struct helper helper = {
 		INSPECTOR_PROGRAM, INSPECTOR_PROGRAM, { .fds = { fds.items, fds.len } }, .argv = argv
 	};
-	return helper_spawn(&helper, err);
+	return spawn(&helper, reply_fd, err);
 }
 
 /* Makes a channel for each tenant, and leaves the gateway's ends to it alone. */
@@ -92,7 +108,7 @@ static int launch(struct oci_arena *arena, struct gateway_settings *settings, st
 	while (theirs->len < gateway->tenants.len &&
 	       channel_pair(&gateway->channels[theirs->len], &far_end, err) == 0)
 		LIST_APPEND(arena, *theirs, (uint32_t)far_end);
-	gateway->pid = theirs->len == gateway->tenants.len ? execute(settings, err) : -1;
+	gateway->pid = theirs->len == gateway->tenants.len ? execute(settings, &gateway->reply_fd, err) : -1;
 	for (size_t i = 0; i < theirs->len; i++) {
 		fd_close(&(int){ (int)theirs->items[i] });
 		if (gateway->pid < 0)
@@ -108,7 +124,7 @@ int gateway_start(const struct runtime *runtime, const struct gateway_options *o
 	const bool has_tls = options->tls_cert;
 	struct host_port place;
 
-	*gateway = (struct gateway){ 0 };
+	*gateway = (struct gateway){ .reply_fd = -1 };
 	if (check_flags(options, err) < 0)
 		return -1;
 	if (host_port_parse_listen(runtime->arena, options->listen, has_tls, &place, err) < 0)
@@ -129,4 +145,17 @@ int gateway_start(const struct runtime *runtime, const struct gateway_options *o
 	gateway->tenants = files.tenants;
 	gateway->url = url_of(runtime->arena, &place, has_tls);
 	return launch(runtime->arena, &settings, gateway, err);
+}
+
+int gateway_fail_ended(struct gateway *gateway, int wait_status, struct error *err)
+{
+	autoclose int reply_fd = fd_take(&gateway->reply_fd);
+	struct error cause;
+	const bool has_cause = fd_wait(reply_fd, POLLIN, 0) > 0 &&
+	                       reply_receive(reply_fd, INSPECTOR_PROGRAM, NULL, &cause) < 0 &&
+	                       cause.kind != ERROR_PEER_GONE;
+
+	gateway->pid = 0;
+	return fail(err, "the gateway, " INSPECTOR_PROGRAM ", has ended with status %d%s%s",
+	            process_exit_code(wait_status), has_cause ? ": " : "", has_cause ? cause.message : "");
 }

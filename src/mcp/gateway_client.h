@@ -17,6 +17,7 @@ struct gateway {
 	int *channels;              /* for each: the socket on which its REQUEST_POSTs arrive */
 	const char *url;            /* with the real port, if 0 was asked for */
 	pid_t pid;                  /* a child of the caller. It exits once the channels are closed. */
+	int reply_fd;               /* on which it says why it has failed */
 };
 
 /*
@@ -25,3 +26,6 @@ struct gateway {
  */
 int gateway_start(const struct runtime *runtime, const struct gateway_options *options,
                   const struct sandbox_options *sandbox, struct gateway *gateway, struct error *err);
+
+/* For a gateway that has been reaped: fails with its status, and with its cause if it gave one. */
+int gateway_fail_ended(struct gateway *gateway, int wait_status, struct error *err);

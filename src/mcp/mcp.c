@@ -76,13 +76,15 @@ static int start_for_posts(struct tenant_link *tenant, struct error *err)
 /* One tenant's crash costs it its sandboxes, and no other tenant anything. */
 static int on_tool_server_exit(struct tenant_link *tenant, int wait_status, struct error *err)
 {
+	struct gateway *gateway = &tenant->server->gateway;
+
 	tenant->pid = 0;
 	if (!tenant->name)
 		return wait_status == 0 ? 1
 		                        : fail(err, "the tool server has failed, with status %d",
 		                               process_exit_code(wait_status));
-	if (fd_wait(tenant->posts_fd, 0, 0) > 0) /* POLLHUP */
-		return fail(err, "the gateway, runa-http, has ended");
+	if (fd_wait(tenant->posts_fd, 0, 0) > 0) /* POLLHUP: the gateway is exiting, and its status is set */
+		return gateway_fail_ended(gateway, process_end_child(&gateway->pid), err);
 	log_notice(
 		"the tool server of tenant %s has failed, with status %d; its sandboxes end, and it starts again",
 		tenant->name, process_exit_code(wait_status));
@@ -91,11 +93,8 @@ static int on_tool_server_exit(struct tenant_link *tenant, int wait_status, stru
 
 static int note_exit(struct server *server, pid_t pid, int wait_status, struct error *err)
 {
-	if (pid == server->gateway.pid) {
-		server->gateway.pid = 0;
-		return fail(err, "the gateway, runa-http, has ended with status %d",
-		            process_exit_code(wait_status));
-	}
+	if (pid == server->gateway.pid)
+		return gateway_fail_ended(&server->gateway, wait_status, err);
 	FOR_EACH (tenant, server->tenants)
 		if (tenant->pid == pid)
 			return on_tool_server_exit(tenant, wait_status, err);

@@ -76,7 +76,7 @@ runa_processes() {
 	listen
 	run curl -sS --noproxy '*' -H 'Host: probe.test' "${URL%mcp}health"
 	assert_output ok
-	assert_cases tokens accepted_heads refused_heads
+	assert_cases tokens shared_connection accepted_heads refused_heads
 	ANN=$ANN-next assert_cases accepted_heads
 }
 
@@ -85,9 +85,11 @@ runa_processes() {
 	listen
 	assert_cases sizes open_requests idle_connections strangers
 	stop
-	ulimit -n 768 # too few for all of the strangers
+	ulimit -n 962 # the least for two tenants
 	listen
-	assert_cases strangers
+	assert_cases strangers all_at_their_limits
+	ulimit -n 961
+	refused_to_listen 'open files is 961, and the tenants of the token file need 962'
 }
 
 @test "a stalled tool server and a client that does not read hold up nobody else" {
@@ -97,16 +99,11 @@ runa_processes() {
 	STALLED=$(pgrep -o -x -P "$SERVER" runa-tools) assert_cases stalled_tool_server slow_reader
 }
 
-@test "a client that disconnects cancels its call" {
+@test "a client that disconnects cancels its call, and one that waits gets comments while a stranger runs out of time" {
 	prepare
 	listen
 	assert_cases disconnect
-}
-
-@test "a quiet stream gets comments, while a stranger runs out of time" {
-	prepare
-	listen
-	assert_cases quiet_call
+	spares_rounds || assert_cases quiet_call # it waits for 15 seconds
 }
 
 @test "all of it holds under TLS, where the certificate's names are the server's" {
@@ -155,6 +152,26 @@ confined() {
 
 @test "the gateway has no privilege and no file, and ends when the server is killed" {
 	as_each_caller confined
+}
+
+# assert_server_fails TEXT
+assert_server_fails() {
+	wait_until process_is_gone "$SERVER"
+	refute wait "$BACKGROUND_PID"
+	assert_equal "$(<"$LOG")" --partial "the gateway, runa-http, has ended with $1"
+}
+
+@test "the server ends with the gateway, and gives its status and its cause" {
+	prepare
+	listen
+	kill -KILL "$GATEWAY"
+	assert_server_fails 'status 137'
+
+	# poll fails if it is given more descriptors than the limit.
+	listen
+	setpriv --reuid "$HELPER_ID" --regid "$HELPER_ID" --clear-groups prlimit --pid "$GATEWAY" --nofile=1
+	run curl -sS --noproxy '*' "${URL%mcp}health"
+	assert_server_fails 'status 1: wait for events: invalid argument'
 }
 
 # holders TEXT: prints where the processes of runa have it.

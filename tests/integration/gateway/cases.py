@@ -56,6 +56,16 @@ def tokens():
     assert_refused(receive(send(head({"Authorization": None}), link)), 401, "has no token")
 
 
+def shared_connection():
+    """As from a reverse proxy. Each request is the tenant's whose token it has."""
+    link = secure(dial())
+    sandbox = result(receive(send(tool_call("sandbox_create"), link)))["structuredContent"]["sandbox"]
+    bobs = receive(send(tool_call("shell", BOB, sandbox=sandbox, command="true"), link)).read()
+    assert b'"isError":true' in bobs, bobs
+    result(receive(send(tool_call("shell", ANN, sandbox=sandbox, command="true"), link)))
+    assert_served(BOB, link)
+
+
 def accepted_heads():
     for changes in (
         {"Authorization": f"bearer   {BOB} "},
@@ -65,9 +75,11 @@ def accepted_heads():
         {"Accept": None},
         {"Accept": "*/*"},
         {"Accept": ["text/event-stream;q=0.5", "application/json"]},
+        {"Accept": "*/*;q=0, application/json; q=0.001, text/*"},
         {"Mcp-Method": " tools/list\t "},
     ):
         assert result(ask(head(changes) + LISTING))["tools"], changes
+    assert result(ask(head({"Host": "other.test"}, "POST HTTP://localhost:1/mcp?a HTTP/1.1") + LISTING))["tools"]
     assert result(ask(tool_call("sandbox_create", changes={"Mcp-Name": "=?base64?c2FuZGJveF9jcmVhdGU=?="})))
 
 
@@ -88,6 +100,8 @@ def refused_heads():
         ({"Content-Encoding": "gzip"}, 415, "uncompressed"),
         ({"Accept": "application/json"}, 406, "text/event-stream"),
         ({"Accept": "text/event-stream"}, 406, "application/json"),
+        ({"Accept": "application/json;q=0, text/event-stream"}, 406, "application/json"),
+        ({"Accept": "*/*, text/event-stream; Q=0.00"}, 406, "text/event-stream"),
     ):
         assert_refused(ask(head(changes) + LISTING), status, words)
     for name, value, words in (
@@ -99,7 +113,13 @@ def refused_heads():
         ("Mcp-Name", "=?base64?c2hlbGwAeA==?=", "base64"),  # with a NUL
     ):
         assert assert_refused(ask(head({name: value}) + LISTING), 400, words) == HEADER_MISMATCH
-    assert_refused(ask(head(line="POST /other HTTP/1.1") + LISTING), 404, "/mcp")
+    for target, status, words in (
+        ("/other", 404, "/mcp"),
+        ("http://localhost?/mcp", 404, "/mcp"),
+        ("http://other.test/mcp", 403, "Host"),
+        ("http://localhost@other.test/mcp", 400, "Host"),
+    ):
+        assert_refused(ask(head(line=f"POST {target} HTTP/1.1") + LISTING), status, words)
     for method in "GET", "DELETE":
         response = ask(head(line=f"{method} /mcp HTTP/1.1", length=None))
         assert response.headers["Allow"] == "POST"
@@ -116,8 +136,8 @@ def sizes():
     assert_refused(ask(head(CHUNKED) + chunks(largest * 2)), 413, "8 MiB")
 
 
-def begin_post():
-    link = send(head({"Expect": "100-continue"}))
+def begin_post(token=ANN):
+    link = send(head({"Expect": "100-continue"}, token=token))
     assert link.recv(100).startswith(b"HTTP/1.1 100 ")
     return link
 
@@ -157,6 +177,19 @@ def strangers():
     assert is_closed(crowd[0]) and not is_closed(crowd[-1])
     assert_served(link=known)
     assert_served(link=secure(newcomer))
+
+
+def all_at_their_limits():
+    idle, busy = [], []
+    crowd = [dial("127.0.0.2") for _ in range(MAX_STRANGERS)]
+    for token in ANN, BOB:
+        for _ in range(MAX_TENANT_CONNECTIONS - MAX_POSTS):
+            idle.append(secure(dial()))
+            assert_served(token, idle[-1])
+        busy += [begin_post(token) for _ in range(MAX_POSTS)]
+    assert not any(map(is_closed, [*idle, crowd[-1]]))
+    for link in busy:
+        assert result(receive(send(LISTING, link)))["tools"]
 
 
 def stalled_tool_server():
