@@ -13,6 +13,7 @@
 #define MAX_VALUE 256 /* a longer one is judged by its start */
 #define MIN_BARE_VALUE 6
 #define MIN_RANDOM_VALUE 20
+#define MIN_RANDOM_CHANGES 4
 
 enum label_kind {
 	LABEL_NONE,
@@ -223,9 +224,53 @@ static bool is_plain_word(struct value value)
 	return false;
 }
 
+static bool is_lower(int byte)
+{
+	return byte >= 'a' && byte <= 'z';
+}
+
+static bool is_encoded_byte(int byte)
+{
+	return secret_is_alnum(byte) || secret_byte_in(byte, "+/-_");
+}
+
+/* From a letter to a digit or back, or from a small letter to a capital. */
+static bool changes_class(int before, int byte)
+{
+	return secret_is_alnum(before) && secret_is_alnum(byte) &&
+	       (secret_is_digit(before) != secret_is_digit(byte) || (is_lower(before) && !is_lower(byte)));
+}
+
+/*
+ * A generated secret may start with any sign, so the word after the first byte decides. Base64 changes class
+ * at about every second byte, and a name or a path far less often.
+ */
+static bool is_random_after_sign(struct value value)
+{
+	struct value word = { value.text + 1, 0 };
+	size_t changes = 0;
+
+	for (; word.length + 1 < value.length && is_encoded_byte(word.text[word.length]); word.length++)
+		changes += changes_class(value.text[word.length], word.text[word.length]);
+	return changes >= MIN_RANDOM_CHANGES && 5 * changes >= word.length && count(word, secret_is_digit) &&
+	       count(word, is_lower);
+}
+
+/* The same for the sign at start, unless the word is a function that is called, or a member after ::. */
+static bool starts_random(struct secret_cursor *cursor, size_t start)
+{
+	size_t end = secret_span(cursor, start + 1, MAX_VALUE, is_encoded_byte);
+
+	return end > start + 1 && secret_peek(cursor, end) != '(' &&
+	       memcmp(cursor->at + start - 1, "::", 2) != 0 &&
+	       is_random_after_sign((struct value){ cursor->at + start, end - start });
+}
+
 /* $NAME, {name}, <name>, %s, or what is masked already. */
 static bool is_placeholder(struct value value)
 {
+	if (is_random_after_sign(value))
+		return false;
 	return !count(value, secret_is_alnum) || secret_byte_in(*value.text, "${<[(") ||
 	       (*value.text == '%' && !secret_is_digit(value.text[1]));
 }
@@ -267,6 +312,13 @@ static bool is_quoted_secret(struct label label, struct value value)
 	return true;
 }
 
+/* Single quotes expand nothing, but templates have '$NAME', '${name}' and '$(name)' too. */
+static bool starts_with_plain_dollar(int quote, struct value value)
+{
+	return quote == '\'' && count(value, is_lower) && *value.text == '$' &&
+	       secret_is_alnum(value.text[1]);
+}
+
 static bool match_quoted(struct secret_cursor *cursor, struct label label, size_t start,
                          struct secret *secret)
 {
@@ -274,7 +326,7 @@ static bool match_quoted(struct secret_cursor *cursor, struct label label, size_
 	size_t end = start;
 
 	/* The quote closes a string that ends with the label, as in ask("Password: "). */
-	if (secret_byte_in(byte, " ),;:+.]}\\"))
+	if (secret_byte_in(byte, " ),;:+.]}\\") && !starts_random(cursor, start))
 		return false;
 	for (; end < MAX_VALUE && byte >= ' ' && byte != quote; byte = secret_peek(cursor, ++end)) {
 		if (byte == '\\' && *cursor->at == '\\' && secret_peek(cursor, end + 1) == quote)
@@ -282,6 +334,7 @@ static bool match_quoted(struct secret_cursor *cursor, struct label label, size_
 		end += byte == '\\' && secret_peek(cursor, end + 1) >= ' ';
 	}
 	*secret = (struct secret){ start, end, end >= MAX_VALUE ? is_quoted_byte : NULL };
+	start += starts_with_plain_dollar(quote, (struct value){ cursor->at + start, end - start });
 	return is_quoted_secret(label, (struct value){ cursor->at + start, end - start });
 }
 
@@ -338,7 +391,7 @@ static bool is_expression(struct secret_cursor *cursor, struct label label, size
 	int next = secret_peek(cursor, name_end);
 
 	if (secret_byte_in(*cursor->at, "=:>*&-~/.%") || (!label.tight && secret_byte_in(*cursor->at, "!@#")))
-		return true;
+		return !starts_random(cursor, 0);
 	/* --secret=name=value. In base64, an = comes only at the end. */
 	if (next == '=')
 		return secret_is_letter(secret_peek(cursor, name_end + 1));
@@ -351,10 +404,12 @@ static bool match_bare(struct secret_cursor *cursor, struct label label, struct 
 	bool (*accepts)(int) = label.tight && !is_variable ? is_query_byte : is_bare_byte;
 	size_t end = secret_span(cursor, 0, MAX_VALUE, is_path_byte);
 
-	if (secret_byte_in(*cursor->at, "${<[(") || (!label.certain && is_expression(cursor, label, end)))
+	if (secret_byte_in(*cursor->at, "${<[(") ? !starts_random(cursor, 0)
+	                                         : !label.certain && is_expression(cursor, label, end))
 		return false;
 	/* The , of f(token=a,b=c) and the ; of Password=a;User=b. */
-	if (label.certain || !secret_byte_in(secret_peek(cursor, end), ",;)"))
+	if (label.certain || (!end && starts_random(cursor, 0)) ||
+	    !secret_byte_in(secret_peek(cursor, end), ",;)"))
 		end = secret_span(cursor, end, MAX_VALUE, accepts);
 	if (end == MAX_VALUE) {
 		*secret = (struct secret){ 0, end, accepts };

@@ -36,6 +36,8 @@ static const char *const with_secrets[] = {
 	"secret=^mysecret^ password=^!abc1^",
 	"secret = ^p@ss!word^\n",
 	"aws_secret_access_key = ^wJalr/K7MDENG+bPxRfi^\n",
+	"DB_PASSWORD='^$ecr3tP4ss^' password: '^$ecretive^'",
+	"password: ^&Xk29fjs8Hq2^\n",
 	"--api-key=^abcd1234^ -v",
 	"{\"api_key\": \"^abc^\", \"clientSecret\":\"^d\\\"e^\"}",
 	"{\\\"password\\\":\\\"^abc^\\\"}",
@@ -81,6 +83,11 @@ static const char *const without_secrets[] = {
 	"token = \"name\"",
 	"TOKEN=$(cat file) PASSWORD=\"$1\" SECRET=${SECRET}",
 	"token: ${{ secrets.TOKEN }}",
+	"password: '${password}' secret: '$DB_SECRET' token='$(cat a)' password='$password' SECRET='$1'",
+	"TOKEN=$AWS_S3_K8S_V2 password: !Ref Password2\n",
+	"private_key = /home/Alice/Keys/server2024key\n",
+	"token = *base64Value; secret = !utf8ToB64(x); Token::Utf8ToB64",
+	"\"?token=\"+sha256Token+\"&a\"",
 	"max_tokens=4096",
 	"PASSWORD = \"password\"",
 	"Token::Identifier",
@@ -169,6 +176,21 @@ static void tokens_are_found_without_a_label(void **state __attribute__((unused)
 	assert_marked(mem_format(&arena, "id ^%s%s^", "AKIA", "0123456789ABCDEF"));
 }
 
+static void a_random_value_may_start_with_any_sign(void **state __attribute__((unused)))
+{
+	autoarena struct oci_arena arena = { 0 };
+	const char *const words[] = { "Xk29fjs8Hq2", "Xk29fjs8Hq2LmZwJalrXUtnFEMI/K7MDENG+bPxR" };
+	const char *const around[][2] = { { "SECRET_KEY=\"", "\"" }, { "\"SecretAccessKey\": \"", "\"," },
+		                          { "secret_key = ", "\n" }, { "password: ", "\n" },
+		                          { "token=", " a" },        { "PASSWORD=", "" } };
+
+	for (const char *sign = "!#$%()*+,-./:;<=>?@[]_{|}~"; *sign; sign++)
+		FOR_EACH_ROW (word, words)
+			FOR_EACH_ROW (text, around)
+				assert_marked(mem_format(&arena, "%s^%c%s^%s", (*text)[0], *sign, *word,
+				                         (*text)[1]));
+}
+
 static void a_prompt_is_not_held(void **state __attribute__((unused)))
 {
 	const char *const prompts[] = {
@@ -209,6 +231,7 @@ int main(void)
 		cmocka_unit_test(secrets_are_replaced_however_the_stream_is_split),
 		cmocka_unit_test(code_and_prose_are_unchanged),
 		cmocka_unit_test(tokens_are_found_without_a_label),
+		cmocka_unit_test(a_random_value_may_start_with_any_sign),
 		cmocka_unit_test(a_prompt_is_not_held),
 		cmocka_unit_test(a_secret_may_be_longer_than_what_is_held),
 	};
