@@ -28,9 +28,14 @@ static const char *const protected_variables[] = {
 	/* They choose the program, or load code into it. */
 	"PATH", "EXECIGNORE", "LD_*", "GCONV_PATH", "LOCPATH",
 	/* A shell runs them, or parses differently. */
-	"BASH*", "ENV", "SHELLOPTS", "POSIXLY_CORRECT", "PROMPT_COMMAND", "PS[0-4]",
+	"BASH*", "SHELLOPTS", "POSIXLY_CORRECT", "PROMPT_COMMAND", "PS[0-4]",
 	/* bash evaluates what is assigned to them as arithmetic. */
 	"HISTCMD", "MAILCHECK", "OPTIND", "RANDOM", "SECONDS", "SRANDOM",
+	/* Arrays in a new bash, where `declare -x NAME="($(command))"` from a saved state runs the command.
+	 */
+	"COMP_WORDS", "DIRSTACK", "FUNCNAME", "GROUPS", "PIPESTATUS",
+	/* Read-only integers in a new bash. */
+	"EUID", "PPID", "UID",
 	/* The script of shell_state.c has them. */
 	"_runa_*", "_RUNA_*"
 };
@@ -132,10 +137,13 @@ static int check_read(struct shell_words words, struct error *err)
 {
 	size_t i = 1;
 
-	for (; i < words.len && is_option(&words.items[i], "-", "rsdnptu"); i++) {
-		const char *valued = strpbrk(words.items[i].text, "dnptu");
+	for (; i < words.len && *words.items[i].text == '-'; i++) {
+		const char *letters = words.items[i].text + 1, *valued = letters + strspn(letters, "rs");
 
-		if (valued && !valued[1] && ++i < words.len && words.items[i].kind > SHELL_ONE_FIELD)
+		if (words.items[i].kind != SHELL_LITERAL || !*letters ||
+		    (*valued && !strchr("dNnptu", *valued)))
+			return refuse_argument(words, i, "write its options out, and keep to -dNnprstu", err);
+		if (*valued && !valued[1] && ++i < words.len && words.items[i].kind > SHELL_ONE_FIELD)
 			return refuse_argument(words, i, "put it in double quotes", err);
 	}
 	for (; i < words.len; i++)
@@ -254,11 +262,10 @@ static int refuse_unlisted(const struct oci_strings *names, const struct shell_w
 	            shown(&arena, word), text_join(&arena, names, ", "));
 }
 
-/* command, exec and time run the words after them. time is a program to dash, so it has to be listed. */
-static bool is_wrapper(const struct oci_strings *names, const struct shell_word *word)
+/* command, exec and time run the words after them. To dash, time is a program that does the same. */
+static bool is_wrapper(const struct shell_word *word)
 {
-	return is_literal(word, "command") || is_literal(word, "exec") ||
-	       (is_literal(word, "time") && oci_strings_contain(names, "time"));
+	return is_literal(word, "command") || is_literal(word, "exec") || is_literal(word, "time");
 }
 
 static int check_command(struct shell_words words, const void *names, struct error *err)
@@ -266,13 +273,17 @@ static int check_command(struct shell_words words, const void *names, struct err
 	autoarena struct oci_arena arena = { 0 };
 	bool wrapped = false;
 
-	for (; is_wrapper(names, words.items); words.items++, words.len--, wrapped = true)
+	for (; is_wrapper(words.items); words.items++, words.len--, wrapped = true)
 		if (words.len == 1 ||
 		    (is_literal(words.items, "command") && is_option(words.items + 1, "-", "vV")))
 			return 0;
 
 	const struct shell_word *name = words.items;
 
+	if (wrapped && (*name->text == '-' || shell_word_is_assignment(name)))
+		return fail(err,
+		            "cannot tell what %s would do with `%s`; put the program's name right after it",
+		            name[-1].text, shown(&arena, name));
 	if (name->kind != SHELL_LITERAL)
 		return fail(
 			err,
@@ -289,10 +300,29 @@ static int check_command(struct shell_words words, const void *names, struct err
 	return oci_strings_contain(names, name->text) ? 0 : refuse_unlisted(names, name, err);
 }
 
+static const char *with_lf_line_ends(struct oci_arena *arena, const char *script)
+{
+	char *copy = mem_strdup(arena, script), *end = copy;
+
+	for (; *script; script++)
+		if (script[0] != '\r' || (script[1] && script[1] != '\n'))
+			*end++ = *script;
+	*end = '\0';
+	return copy;
+}
+
 int allowed_commands_judge(const struct oci_strings *names, const char *script, struct error *err)
 {
-	return shell_syntax_walk(script, &(struct shell_visitor){ check_command, check_assignment, names },
-	                         err);
+	autoarena struct oci_arena arena = { 0 };
+	const struct shell_visitor visitor = { check_command, check_assignment, names };
+
+	if (shell_syntax_walk(script, &visitor, err) == 0)
+		return 0;
+	/* A CR is blamed only if nothing else is wrong, since a here-document may have one on purpose. */
+	if (!strchr(script, '\r') || shell_syntax_walk(with_lf_line_ends(&arena, script), &visitor, err) < 0)
+		return -1;
+	return fail(err, "the command has CR line ends, and a shell takes a CR for part of a word; end its "
+	                 "lines with LF alone");
 }
 
 /* After a wrapper, a name such as -p, ! or A=b would be syntax to the shell, and the next word the command.

@@ -31,6 +31,7 @@ int shell_heredoc_open(struct shell_parser *parser)
 		return shell_refuse(parser, "the delimiter is not a short, plain word; use <<'EOF'");
 	memcpy(heredoc.delimiter, start + heredoc.quoted, length);
 	parser->pending[parser->pending_count++] = heredoc;
+	parser->substitution.has_heredoc = true;
 	parser->at = end + enclosed;
 	return 0;
 }
@@ -55,7 +56,7 @@ static const char *find_last_line(struct shell_parser *parser, const struct shel
 		end = strchrnul(line, '\n');
 		if (rest == end)
 			return early ? NULL : line;
-		if (rest && !early && parser->in_substitution && memchr(rest, ')', (size_t)(end - rest)))
+		if (rest && !early && parser->substitution.open && memchr(rest, ')', (size_t)(end - rest)))
 			early = line;
 	}
 	/* Each has cost a pass over the rest of the script. */

@@ -11,12 +11,18 @@ struct shell_heredoc {
 	bool quoted, strips_tabs;
 };
 
+/* What has been read of the innermost $(...) or <(...). */
+struct shell_substitution {
+	bool open, has_heredoc;
+	size_t commands;
+};
+
 struct shell_parser {
 	const char *at;
 	const struct shell_visitor *visitor;
 	struct error *err;
 	int depth;
-	bool in_substitution;
+	struct shell_substitution substitution;
 	bool in_copy; /* of the text between backquotes, or of a here-document */
 
 	/* The here-documents that start at the next newline. The first few belong outside this substitution.

@@ -230,7 +230,7 @@ static int parse_case(struct shell_parser *parser)
 {
 	/* Before 5.2, bash finds the end of a substitution without its parser, and a pattern's ) can mislead
 	 * it. */
-	if (parser->in_substitution)
+	if (parser->substitution.open)
 		return shell_refuse(parser, "case is not judged inside a substitution; use if");
 	if (skip_word(parser) < 0 || expect(parser, "in") < 0)
 		return -1;
@@ -245,6 +245,7 @@ static int parse_command(struct shell_parser *parser)
 {
 	int result;
 
+	parser->substitution.commands++;
 	skip_blanks(parser);
 	if (text_after(parser->at, "(("))
 		return shell_refuse(parser, "((...)) can run commands; use [ ... ] or expr");
@@ -278,6 +279,8 @@ static int parse_chain(struct shell_parser *parser)
 			return -1;
 		if (!take(parser, "&&") && !take(parser, "||") && !take(parser, "|&") && !take(parser, "|"))
 			return 0;
+		if (text_after(parser->at, "\\\n"))
+			parser->at += 2;
 		if (skip_newlines(parser) < 0)
 			return -1;
 	}
@@ -320,17 +323,30 @@ static int require_no_heredoc(struct shell_parser *parser)
 	return shell_refuse(parser, "a here-document has no text; put it on the lines after <<");
 }
 
+/*
+ * bash 5.2 prints a parsed substitution back to text, and runs that. Around a here-document it prints other
+ * commands than it read: it drops the next ";", which makes one command the arguments of another.
+ */
+static int require_heredoc_alone(struct shell_parser *parser)
+{
+	if (!parser->substitution.has_heredoc || parser->substitution.commands == 1)
+		return 0;
+	return shell_refuse(parser, "bash misreads a substitution that has a here-document and several "
+	                            "commands; keep to one, or write the text to a file first");
+}
+
 int shell_parse_substitution(struct shell_parser *parser)
 {
 	size_t pending_outside = parser->pending_outside;
-	bool in_substitution = parser->in_substitution;
+	struct shell_substitution outer = parser->substitution;
 
 	parser->pending_outside = parser->pending_count;
-	parser->in_substitution = true;
-	if (parse_list_until(parser, ")") < 0 || require_no_heredoc(parser) < 0)
+	parser->substitution = (struct shell_substitution){ .open = true };
+	if (parse_list_until(parser, ")") < 0 || require_no_heredoc(parser) < 0 ||
+	    require_heredoc_alone(parser) < 0)
 		return -1;
 	parser->pending_outside = pending_outside;
-	parser->in_substitution = in_substitution;
+	parser->substitution = outer;
 	return 0;
 }
 

@@ -124,6 +124,8 @@ static const char *skip_parameter(const char *at)
 {
 	size_t length = shell_name_length(at);
 
+	if (text_after(at, "#}"))
+		return at + 1;
 	if (!length)
 		return at + (is_one_of(*at, "@*?") ? 1 : strspn(at, DIGITS));
 	at += length;
@@ -135,12 +137,13 @@ static const char *skip_parameter(const char *at)
 
 static int parse_braced_parameter(struct shell_parser *parser, struct word_builder *word, bool quoted)
 {
-	bool counts = parser->at[2] == '#';
+	bool counts = parser->at[2] == '#' && parser->at[3] != '}';
 	const char *name = parser->at + 2 + counts, *end = skip_parameter(name), *sign = end + (*end == ':');
 	bool has_operand = is_one_of(*sign, "-+?=") || is_one_of(*end, "#%/^,");
 	const char *rest = has_operand ? sign + 1 : *end == ':' ? end + strspn(end, DIGITS ": -") : end;
+	bool makes_array = *sign == '=' && end[-1] == ']';
 
-	if (end == name || (counts && *end != '}') || (!has_operand && *rest != '}'))
+	if (end == name || makes_array || (counts && *end != '}') || (!has_operand && *rest != '}'))
 		return shell_refuse(parser, "this form of ${...} can run commands; use a plain ${NAME}");
 	if (*sign == '=' && parser->visitor->assignment(name, shell_name_length(name), parser->err) < 0)
 		return -1;
@@ -258,7 +261,8 @@ static int parse_unquoted_byte(struct shell_parser *parser, struct word_builder 
 	if (starts_range_across_cases(at))
 		return shell_refuse(parser, "this range includes punctuation; keep to letters of one case");
 	if (*at == '\\' && (!at[1] || at[1] == '\n'))
-		return shell_refuse(parser, "a backslash ends the line inside a word; put a space before it");
+		return shell_refuse(parser,
+		                    "this backslash joins two lines with no blank; put a space before it");
 	if (*at == '\\')
 		parser->at++;
 	else if (*at == '{')

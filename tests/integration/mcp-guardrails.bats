@@ -72,7 +72,8 @@ assert_refused() {
 
 @test "--allow-command lets no call prepare another program for the next" {
 	be_caller root
-	local scripts=('export PATH="$PWD:$PATH"' 'export _runa_command="touch by-variable"')
+	local scripts=('export PATH="$PWD:$PATH"' 'export _runa_command="touch by-variable"'
+		'unset DIRSTACK; export DIRSTACK="(\$(touch by-array))"')
 
 	printf '#!/bin/sh\n: >by-path\n' >"$WS/wc"
 	chmod +x "$WS/wc"

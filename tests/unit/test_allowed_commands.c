@@ -19,7 +19,7 @@
 #include "mcp/allowed_commands.h"
 #include "mcp/shell_syntax.h"
 
-static const char *listed[] = { "ok", "make", "tail", "git", "cat", "wc", "time", "./build.sh" };
+static const char *listed[] = { "ok", "make", "tail", "git", "cat", "wc", "./build.sh" };
 static const struct oci_strings names = { listed, ARRAY_LEN(listed) };
 
 /* Shells run these with stubs for the listed programs and for "bad", so they must stay harmless. */
@@ -44,7 +44,10 @@ static const char *const accepted[] = {
 	"ok <<EOF | ok <<-'END'\nbad $x $(ok) \\$(bad) \"'\nEOF\n\t$(bad)\n\tEND\nok",
 	"ok <<<\"$x\" &>out",
 	"export A=$x B=\"$(ok)\" 'C=d e' D; unset -v A; y=1",
-	"export PIPESTATUS='($(bad))' DIRSTACK='([$(bad)]=1)'",
+	"ENV=test ok ${#} \"${#}\" &&\\\nok |\\\nok",
+	"read -n1 y; read -rsN 1 -t0.1 -p'a b' y",
+	"ok $(ok $(cat <<E\nE\n); read; echo 'a[$(bad)]')",
+	"cat <<E; ok $(read; echo 'a[$(bad)]')\nE",
 	"set -euo pipefail +x; set -- \"$x\"; shift; echo \"${PIPESTATUS[0]}\"",
 	"printf '%s %%n\\n' \"$x\" -v; printf -- '-v'; printf '%d' \"$x\"",
 	"command -v bad; type bad; command ok; time ok; exec >out; exec ok",
@@ -92,6 +95,9 @@ static const char *const hidden[] = {
 	"ok <<-E\n\tE\nbad\nE",
 	"ok <<E\nE\\\n\nbad\nE",
 	"ok $(ok <<'E'\nE)\nbad\nE\n)",
+	"ok &&\\\nbad",
+	"read -n1 \"$x\" <<<a",
+	"read -pn \"$x\" <<<a",
 	"ok # \\\nbad",
 	"ok a#;bad",
 	"ok \"$\\\n(bad)\"",
@@ -161,7 +167,16 @@ static const struct {
 	{ "export 'BASH_ENV=a'", "BASH_ENV cannot be changed" },
 	{ "unset PATH", "PATH cannot be changed" },
 	{ "read -r a LD_PRELOAD", "LD_PRELOAD cannot be changed" },
-	{ "ok ${ENV:=a}", "ENV cannot be changed" },
+	{ "ok ${BASH_ENV:=a}", "BASH_ENV cannot be changed" },
+	{ "ok ${y[0]:=a}", "this form of ${...}" },
+	{ "read -ra y", "`-ra`; write its options out" },
+	{ "read -p\"$x\" y", "write its options out" },
+	{ "time -o out ok", "what time would do with `-o`" },
+	{ "time y=1 ok", "put the program's name right after it" },
+	{ "ok;\\\nok", "joins two lines with no blank" },
+	{ "ok\r\nok\r", "has CR line ends" },
+	{ "if ok; then\r\nok\r\nfi\r\n", "has CR line ends" },
+	{ "cat <<E\na\r\nE\nls", "`ls` is not an allowed" },
 	{ "printf %5n PATH", "fixed format" },
 	{ "set -k", "what set would do with `-k`" },
 	{ "set -o posix", "what set would do with `posix`" },
@@ -179,6 +194,10 @@ static const struct {
 	{ "ok )", "closes nothing" },
 	{ "ok <<E\na", "no clear end" },
 	{ "ok <<E $(\nok)\nE", "spans lines" },
+	{ "ok $(cat <<E\nE\nread; echo 'a[$(bad)]')", "a here-document and several commands" },
+	{ "ok <(cat <<E\nE\nexport; echo PATH=/a)", "a here-document and several commands" },
+	{ "ok \"$(cat <<E; ok $(ok); ok\nE\n)\"", "a here-document and several commands" },
+	{ "ok $(if cat <<E; then ok; fi\nE\n)", "a here-document and several commands" },
 	{ "ok \001", "control character" },
 };
 
@@ -268,6 +287,30 @@ static void a_command_that_a_shell_would_run_is_refused(void **state __attribute
 	}
 }
 
+/* The next call restores the exports in a new bash, where these would keep their attributes. */
+static void a_variable_that_bash_gives_an_attribute_is_protected(void **state __attribute__((unused)))
+{
+	autoarena struct oci_arena arena = { 0 };
+	char line[4096], flags[16], name[64];
+	size_t found = 0;
+	struct error err;
+
+	assert_false(runs_bad("/bin/bash", "true | true; declare -p >out"));
+
+	FILE *listing = fopen("out", "re");
+
+	assert_non_null(listing);
+	while (fgets(line, sizeof(line), listing)) {
+		if (sscanf(line, "declare -%15s %63[^=\n]", flags, name) != 2 || !flags[strspn(flags, "-x")])
+			continue;
+		if (allowed_commands_judge(&names, mem_format(&arena, "export %s=a", name), &err) == 0)
+			assert_string_equal(name, "a protected variable");
+		found++;
+	}
+	assert_int_equal(fclose(listing), 0);
+	assert_true(found > 10);
+}
+
 static const char *repeat(struct oci_arena *arena, const char *unit, size_t times)
 {
 	char *text = mem_array(arena, times * strlen(unit) + 1, 1), *end = text;
@@ -309,6 +352,7 @@ int main(void)
 		cmocka_unit_test(ordinary_scripts_pass_and_run_nothing_unlisted),
 		cmocka_unit_test(a_command_that_a_shell_would_run_is_refused),
 		cmocka_unit_test(a_refusal_names_the_cause),
+		cmocka_unit_test(a_variable_that_bash_gives_an_attribute_is_protected),
 		cmocka_unit_test(size_and_depth_are_limited),
 		cmocka_unit_test(a_name_is_one_program),
 	};
