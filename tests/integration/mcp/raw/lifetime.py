@@ -79,7 +79,7 @@ def patch_of_unreadable():
         s.sh("mv d e")
         shown = s.call("diff")
         assert shown["structuredContent"]["patch"] == "" and "theirs: it is hidden" in text_of(shown), shown
-        assert "-private" in runa("diff", "--patch", s.id())
+        assert "-private" in runa("diff", "--patch", s.id(), "d")
         runa("delete", "--force", s.id())
 
 
