@@ -11,6 +11,10 @@
 #include "overlay/layer.h"
 #include "patch/listing.h"
 
+/* A patch is made outside the sandbox's cgroup, and under its lock, for which the next command waits. */
+#define WORKLOAD_MAX_FILE_MIB 1
+#define WORKLOAD_MAX_TOTAL_MIB 8
+
 int api_list_held(const struct runtime *runtime, struct oci_strings *ids, struct error *err)
 {
 	return cow_list(runtime, ids, err);
@@ -120,9 +124,12 @@ static int make_patch(const struct review *review, const struct diff_request *as
                       struct error *err)
 {
 	autoflat struct flat_changes flat = FLAT_CLOSED;
-	struct patch_request request = { .hide_private =
-		                                 asked->for_workload && review->changeset->record->privileged,
-		                         .counts_only = asked->form == DIFF_STAT };
+	struct patch_request request = {
+		.hide_private = asked->for_workload && review->changeset->record->privileged,
+		.counts_only = asked->form == DIFF_STAT,
+		.max_file_mib = asked->for_workload ? WORKLOAD_MAX_FILE_MIB : PATCH_MAX_FILE_MIB,
+		.max_total_mib = asked->for_workload ? WORKLOAD_MAX_TOTAL_MIB : PATCH_MAX_TOTAL_MIB,
+	};
 
 	if (flat_read(review->changeset, review->upper_fd, &flat, err) < 0 ||
 	    choose_protected(review, &flat, &diff->protected, err) < 0 ||
@@ -166,6 +173,11 @@ int api_diff(const struct runtime *runtime, const struct diff_request *request, 
 		rules = summary_rules_read(runtime->arena, record->workspace, upper_fd);
 		review.rules = &rules;
 	}
-	return request->form == DIFF_LIST ? make_list(&review, diff, err)
-	                                  : make_patch(&review, request, diff, err);
+	if (request->form != DIFF_LIST)
+		return make_patch(&review, request, diff, err);
+	if (make_list(&review, diff, err) < 0)
+		return -1;
+	if (request->skip_refreshed)
+		cow_filter_drop_refreshed(&filter, &diff->changes.items);
+	return 0;
 }

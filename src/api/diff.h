@@ -21,7 +21,8 @@ struct diff_request {
 	enum diff_form form;
 	struct oci_strings paths; /* as in struct selection. One that matches no change is an error. */
 	bool all;                 /* nothing is summed up */
-	bool for_workload;        /* the patch shows no file that the sandbox could not read itself */
+	bool for_workload;        /* the patch is small, and has no file that the sandbox could not read */
+	bool skip_refreshed;      /* the list has no git index in which only file times have changed */
 };
 
 struct diff {

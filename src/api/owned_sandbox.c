@@ -74,8 +74,8 @@ static bool holds_nothing(const struct runtime *runtime, const char *id)
 	struct diff diff;
 
 	return api_list_snapshots(runtime, id, &list, &unknown) == 0 && list.snapshots.len == 0 &&
-	       api_diff(runtime, &(struct diff_request){ id, DIFF_LIST, .all = true }, &diff, &unknown) ==
-	               0 &&
+	       api_diff(runtime, &(struct diff_request){ id, DIFF_LIST, .all = true, .skip_refreshed = true },
+	                &diff, &unknown) == 0 &&
 	       diff.changes.items.len == 0 && !diff.changes.incomplete;
 }
 

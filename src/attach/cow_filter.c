@@ -118,6 +118,32 @@ static bool settle_index(struct cow_filter *filter, const struct node *node)
 	       changeset_note_file(changeset, directory, node->name, &ignored) == 0;
 }
 
+static bool is_only_refreshed(const struct cow_filter *filter, const struct node *node)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	const char *relative = node_path(&scratch, node);
+	const char *directory =
+		path_parent(&scratch, path_from(&scratch, filter->changeset->record->workspace, relative));
+	struct error ignored;
+	autoclose int copy_fd = index_copies_open(filter->changeset->fd, relative);
+	autoclose int own_fd =
+		inroot_open_literal(filter->upper_fd, relative, O_RDONLY | O_NONBLOCK, &ignored);
+
+	return git_entries_equal(git_index_entries(&scratch, directory, own_fd),
+	                         git_index_entries(&scratch, directory, copy_fd));
+}
+
+void cow_filter_drop_refreshed(const struct cow_filter *filter, struct differences *changes)
+{
+	size_t kept = 0;
+
+	FOR_EACH (change, *changes)
+		if (!text_equal(change->what, "changed") || !change->node->covered ||
+		    !index_copies_applies(change->node->covered) || !is_only_refreshed(filter, change->node))
+			changes->items[kept++] = *change;
+	changes->len = kept;
+}
+
 static bool settle_indexes(struct cow_filter *filter, const struct differences *conflicts)
 {
 	bool settled = false;

@@ -16,6 +16,9 @@ struct cow_filter {
 /* Fills in changeset->left_out. It changes nothing. */
 int cow_filter_open(struct changeset *changeset, int upper_fd, struct cow_filter *filter, struct error *err);
 
+/* Takes each git index out of the list that says what it said at the start. */
+void cow_filter_drop_refreshed(const struct cow_filter *filter, struct differences *changes);
+
 /* commit_apply with that filter. It says what it has left out. */
 int cow_filter_commit(struct cow_filter *filter, bool force, struct differences *conflicts,
                       struct error *err);

@@ -42,6 +42,8 @@ static const char *explain(const struct file_task *file, const struct report *re
 	struct oci_arena *arena = &file->call->arena;
 	const char *errors = buffer_text(&file->errors);
 
+	if (file->call->tenant->settings->redact)
+		errors = output_redact(arena, errors);
 	if (report->error)
 		return report->error;
 	if (text_equal(report->ending.reason, "output-limit"))

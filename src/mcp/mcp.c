@@ -120,11 +120,14 @@ static int on_signal(struct loop_watch *watch, struct error *err)
 static int watch_signals(struct server *server, struct error *err)
 {
 	static const int numbers[] = { SIGCHLD, SIGTERM, SIGINT, SIGHUP };
+	struct sigaction action;
 	sigset_t set;
 
 	sigemptyset(&set);
+	/* A blocked signal is queued even if it is ignored, as nohup has it. */
 	FOR_EACH_ROW (number, numbers)
-		sigaddset(&set, *number);
+		if (sigaction(*number, NULL, &action) < 0 || action.sa_handler != SIG_IGN)
+			sigaddset(&set, *number);
 	if (sigprocmask(SIG_BLOCK, &set, NULL) < 0 ||
 	    (server->signals.fd = signalfd(-1, &set, SFD_CLOEXEC)) < 0)
 		return fail_errno(err, "watch signals");

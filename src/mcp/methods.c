@@ -247,6 +247,8 @@ void methods_serve(struct tenant *tenant, struct peer *peer, const char *text, s
 		refuse(&exchange, HTTP_BAD_REQUEST, message->code, problem.message);
 	} else if (message->id) {
 		serve_request(&exchange);
+	} else if (*peer->headers.version && !is_supported(peer->headers.version)) {
+		refuse_version(&exchange, peer->headers.version);
 	} else {
 		if (!failed && text_equal(message->method, "notifications/cancelled"))
 			cancel(&exchange);

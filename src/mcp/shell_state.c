@@ -36,7 +36,7 @@ const char *shell_script(bool saves)
 	if (!saves)
 		return TAKE_ARGUMENTS RESTORE "eval \"$_runa_command\"";
 	return TAKE_ARGUMENTS "{ export -p; printf '\\0'; } >&0; " RESTORE "{ " SAVE "} >&0 2>/dev/null; "
-			      "eval \"$_runa_command\" </dev/null; { set -- $?; set +euvx; " SAVE
+			      "eval \"$_runa_command\" </dev/null; { set -- \"$?\"; set +euvx; " SAVE
 			      "} >&0 2>/dev/null; exit \"$1\"";
 }
 

@@ -32,7 +32,7 @@ static const char *describe_rest(struct oci_arena *arena, const struct file_line
 }
 
 /* The whole file is redacted, since a private key may begin before the first line that is asked for. */
-static void show_text(struct call *call, const char *text)
+static void show_text(struct call *call, const char *text, const struct log_lines *denials)
 {
 	const struct arguments *arguments = &call->arguments;
 	struct oci_arena *arena = &call->arena;
@@ -42,11 +42,15 @@ static void show_text(struct call *call, const char *text)
 		(size_t)MAX_TEXT_KIB << 10);
 	const struct result result = {
 		.content = lines.text,
+		.denials = denials->len ? *denials : (struct log_lines){ 0 },
 		.total_lines = { true, lines.total },
 		.truncated = { true, lines.cut || (lines.count && lines.first + lines.count <= lines.total) },
 	};
 
-	call_succeed(call, text_with_line(arena, lines.text, describe_rest(arena, &lines)), &result);
+	call_succeed(call,
+	             text_with_denials(arena, text_with_line(arena, lines.text, describe_rest(arena, &lines)),
+	                               denials),
+	             &result);
 }
 
 static void on_end(struct file_task *file, const struct buffer *content, const char *failure)
@@ -67,7 +71,7 @@ static void on_end(struct file_task *file, const struct buffer *content, const c
 			call,
 			"the file is binary, and no PNG, JPEG, GIF or WebP image; use shell, as with od or file");
 	else
-		show_text(call, data);
+		show_text(call, data, &file->denials);
 }
 
 static void on_cancel(void *context)
@@ -95,6 +99,6 @@ const struct tool tool_read_file = {
 		ARGUMENT(offset, "offset", OCI_U64, 0, "The first line to show, counted from 1"),
 		ARGUMENT(limit, "limit", OCI_U64, OCI_POSITIVE, "How many lines. Default 2000."),
 	},
-	"content totalLines truncated",
+	"content totalLines truncated denials",
 	start,
 };

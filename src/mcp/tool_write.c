@@ -8,6 +8,8 @@
 #include "mcp/command_result.h"
 #include "mcp/file_task.h"
 
+#define REDACTED "[redacted]"
+
 struct file_change {
 	struct file_task file; /* first, for its on_end */
 	struct file_change *next;
@@ -71,7 +73,7 @@ static int explain_no_match(const struct call *call, const struct buffer *conten
 		return fail(
 			err,
 			"old is not in the file, whose lines end in \\r\\n; write them so in old and new");
-	if (call->tenant->settings->redact && strstr(old, "[redacted]"))
+	if (call->tenant->settings->redact && strstr(old, REDACTED))
 		return fail(
 			err,
 			"old is not in the file, which has a secret where you see [redacted]; leave that part out");
@@ -130,6 +132,12 @@ static int start(struct call *call, struct error *err)
 
 	if (text_equal(call->arguments.old, ""))
 		return fail(err, "old is empty; to make or replace a whole file, call write_file");
+	if (call->tenant->settings->redact &&
+	    strstr(call->arguments.old ? call->arguments.new : call->arguments.content, REDACTED))
+		return fail(
+			err,
+			"you see " REDACTED
+			" in place of a secret, which this would destroy; use edit_file on the text around it");
 	change->file = (struct file_task){ call, .path = file_task_path(call, err) };
 	if (!change->file.path ||
 	    (!first_change(call->tenant, call->sandbox) && begin(&change->file, err) < 0))

@@ -1,17 +1,20 @@
 #include "mcp/work_command.h"
 
+#include <inttypes.h>
 #include <string.h>
+#include <sys/random.h>
 
 #include "api/exec.h"
-#include "api/state.h"
 #include "base/document.h"
 #include "base/file.h"
 #include "base/list.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "mcp/shell_state.h"
 
 /* The scripts come in a variable, so that the audit log has only the command or the path. */
 #define SCRIPT_VARIABLE "_RUNA_SCRIPT"
+#define TEMPORARY_VARIABLE "_RUNA_TEMPORARY"
 
 /* A FIFO or a device would make the call wait for its timeout. */
 #define CHECK_PATH                                                                                           \
@@ -22,35 +25,20 @@
 static const char read_script[] = CHECK_PATH "exec cat -- \"$path\"";
 
 /*
- * A file that exists is replaced by a rename, so that a full disk leaves it as it was. The append asks
+ * The file gets its name by a rename, so that a full disk or a kill leaves it as it was. The append asks
  * whether it may be written, and writes nothing. Where no rename is possible, as of a file that is a mount,
  * it is written in place.
  */
 static const char write_script[] = CHECK_PATH
 	"if [ -L \"$path\" ]; then path=$(readlink -f -- \"$path\") || { echo 'it is a symlink that leads nowhere' >&2; exit 1; }; fi\n"
-	"directory=${path%/*}/\n"
-	"if [ ! -e \"$path\" ]; then\n"
-	"  { [ -d \"$directory\" ] || mkdir -p -- \"$directory\"; } && true >\"$path\" || exit\n"
-	"  cat >\"$path\" || { rm -f -- \"$path\"; exit 1; }\n"
-	"  exit\n"
-	"fi\n"
-	"true >>\"$path\" || exit\n"
+	"directory=${path%/*}/ mode=\n"
+	"if [ -e \"$path\" ]; then true >>\"$path\" && mode=$(stat -c %a -- \"$path\") && umask 077 || exit\n"
+	"elif [ ! -d \"$directory\" ]; then mkdir -p -- \"$directory\" || exit; fi\n"
 	"[ -w \"$directory\" ] || exec cat >\"$path\"\n"
-	"new=$directory.runa-$$.new; umask 077\n"
-	"cat >\"$new\" && chmod \"$(stat -c %a -- \"$path\")\" \"$new\" && { mv -f -- \"$new\" \"$path\" 2>/dev/null || cat -- \"$new\" >\"$path\"; }\n"
+	"new=$directory$" TEMPORARY_VARIABLE "\n"
+	"cat >\"$new\" && { [ -z \"$mode\" ] || chmod \"$mode\" \"$new\"; } &&\n"
+	"  { mv -f -- \"$new\" \"$path\" 2>/dev/null || cat -- \"$new\" >\"$path\"; }\n"
 	"status=$?; [ ! -e \"$new\" ] || rm -f -- \"$new\"; exit $status";
-
-static int explain_failure(const struct worker *worker, struct error *err)
-{
-	struct container_info info;
-	struct error unknown;
-	bool found = api_state(worker->runtime, worker->work.sandbox, &info, &unknown) == 0;
-
-	if (found ? text_equal(info.status, "stopped") : unknown.kind == ERROR_NOT_FOUND)
-		return fail(err,
-		            "the sandbox has stopped, as it does at its time or memory limit; call reset");
-	return -1;
-}
 
 static int run_script(const struct worker *worker, const char *shell, const char *script,
                       struct oci_strings env, uint64_t max_output, struct error *err)
@@ -74,7 +62,12 @@ static int run_script(const struct worker *worker, const char *shell, const char
 	            mem_format(arena, SCRIPT_VARIABLE "=unset " SCRIPT_VARIABLE "; %s", script));
 	/* After a failure that followed the command, the report has both. */
 	if (api_exec(worker->runtime, &request, &result, err) < 0 && !result.report.command)
-		return explain_failure(worker, err);
+		return worker_explain_failure(worker, err);
+	/* Its helpers have gone with the sandbox, which is all that the warnings would say. */
+	if (text_equal(result.report.ending.reason, "signaled") && worker_check_sandbox(worker, err) < 0) {
+		result.report.error = err->message;
+		log_forget_warnings();
+	}
 
 	const char *text = document_text(arena, &report_type, &result.report, NULL);
 	return file_in_memory("report", text, strlen(text), err);
@@ -97,7 +90,15 @@ int work_read(const struct worker *worker, struct error *err)
 	return run_script(worker, "/bin/sh", read_script, (struct oci_strings){ 0 }, MAX_FILE, err);
 }
 
+/* Not the shell's pid, which another sandbox with the same workspace may have too. */
 int work_write(const struct worker *worker, struct error *err)
 {
-	return run_script(worker, "/bin/sh", write_script, (struct oci_strings){ 0 }, MAX_FILE, err);
+	struct oci_arena *arena = worker->runtime->arena;
+	struct oci_strings env = { 0 };
+	uint64_t random;
+
+	if (getrandom(&random, sizeof(random), 0) != sizeof(random))
+		return fail_errno(err, "make up a temporary name");
+	LIST_APPEND(arena, env, mem_format(arena, TEMPORARY_VARIABLE "=.runa-%016" PRIx64, random));
+	return run_script(worker, "/bin/sh", write_script, env, MAX_FILE, err);
 }

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "gateway/protocol.h"
 #include "mcp/call_log.h"
-#include "mcp/output.h"
 #include "mcp/work_changes.h"
 #include "mcp/work_command.h"
 
@@ -57,7 +56,8 @@ static int receive_files(struct worker *worker, struct error *err)
 	               : fail(err, "the tool server has not sent a worker's texts");
 }
 
-/* Before the work, which is not done if it cannot be logged. */
+/* Before the work, which is not done if it cannot be logged. Redaction would let a command pass for a secret.
+ */
 static int log_call(const struct worker *worker, struct error *err)
 {
 	struct oci_arena *arena = worker->runtime->arena;
@@ -68,7 +68,7 @@ static int log_call(const struct worker *worker, struct error *err)
 	if (!call.tenant || !call.tool)
 		return 0;
 	if (*what)
-		call.what = worker->settings->redact ? output_redact(arena, what) : what;
+		call.what = what;
 	return call_log_add(arena, worker->log_lock_fd, &call, err);
 }
 
@@ -79,6 +79,8 @@ void worker_run(struct worker *worker)
 
 	if (result == 0 && verbs[worker->work.verb].run)
 		result = verbs[worker->work.verb].run(worker, &problem);
+	if (result < 0 && problem.kind == ERROR_NOT_FOUND)
+		worker_explain_failure(worker, &problem);
 	reply_send(worker->socket_fd, result < 0 ? &problem : NULL,
 	           &(struct payload){ .fd = verbs[worker->work.verb].reports ? result : -1 });
 }

@@ -16,3 +16,9 @@ struct worker {
 	int files[WORK_FILES];
 	struct oci_strings texts;
 };
+
+/* Fails, in words for a model, if the sandbox can take no command. */
+int worker_check_sandbox(const struct worker *worker, struct error *err);
+
+/* After a failure: puts that in the error's place, if it is so. Returns -1. */
+int worker_explain_failure(const struct worker *worker, struct error *err);

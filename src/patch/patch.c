@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -12,7 +13,6 @@
 #include "patch/summary.h"
 
 #define MAX_FILE ((size_t)PATCH_MAX_FILE_MIB << 20)
-#define MAX_TOTAL ((size_t)PATCH_MAX_TOTAL_MIB << 20)
 #define NEW_DIRECTORY_MODE 0755
 
 /* What is known of a node of the flat tree. */
@@ -32,6 +32,7 @@ struct builder {
 	struct marks *marks;
 	bool *hidden; /* by index in flat->now */
 	size_t total;
+	unsigned max_file_mib, max_total_mib;
 };
 
 static bool has_content(const struct node *node)
@@ -160,12 +161,13 @@ static int add_change(struct builder *builder, const struct node *node, const st
 	if (builder->marks[node->index].symlink_refused &&
 	    ((old && S_ISLNK(old->facts.mode)) || (new &&S_ISLNK(new->facts.mode))))
 		return leave_out(builder, node, "git apply refuses a symlink of this name");
-	if (old_size > MAX_FILE || new_size > MAX_FILE)
-		return miss(builder, node, mem_format(arena, "it is larger than %d MiB", PATCH_MAX_FILE_MIB));
-	if (builder->total + old_size + new_size > MAX_TOTAL)
+	if (MAX(old_size, new_size) > (uint64_t)builder->max_file_mib << 20)
 		return miss(builder, node,
-		            mem_format(arena, "with it the files pass %d MiB; name fewer paths",
-		                       PATCH_MAX_TOTAL_MIB));
+		            mem_format(arena, "it is larger than %u MiB", builder->max_file_mib));
+	if (builder->total + old_size + new_size > (uint64_t)builder->max_total_mib << 20)
+		return miss(builder, node,
+		            mem_format(arena, "with it the files pass %u MiB; name fewer paths",
+		                       builder->max_total_mib));
 	if (read_sides(builder, &scratch, old, new, blobs, &why) < 0)
 		return note_unread(builder, node, &why);
 	builder->total += blobs[0].length + blobs[1].length + node->path_length;
@@ -353,7 +355,9 @@ int patch_make(struct flat_changes *flat, const struct patch_request *request, s
 		                   patch,
 		                   &comparison,
 		                   .marks = mem_array(flat->arena, flat->tree.len, sizeof(struct marks)),
-		                   .hidden = mark_hidden(flat, request) };
+		                   .hidden = mark_hidden(flat, request),
+		                   .max_file_mib = request->max_file_mib,
+		                   .max_total_mib = request->max_total_mib };
 
 	*patch = (struct patch){ 0 };
 	for (size_t i = flat->tree.len; i-- > 0;) {

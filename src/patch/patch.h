@@ -15,6 +15,7 @@ struct patch_request {
 	struct oci_strings hidden; /* paths of the workspace whose content must not be shown */
 	bool hide_private;         /* likewise what others own in it, and only they may read */
 	bool counts_only;
+	unsigned max_file_mib, max_total_mib; /* at most those above */
 };
 
 struct patch {

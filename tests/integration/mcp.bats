@@ -45,6 +45,7 @@ as_root() {
 
 @test "files are read, written and edited, and a failure loses nothing" {
 	mcp_cases_as_each files read_and_write edit full_disk shared_file
+	as_root files two_servers redacted
 }
 
 @test "file tools stay inside the sandbox, and honour hidden and protected paths" {
@@ -63,12 +64,13 @@ as_root() {
 	DISK_FLAGS='--disk 8M' with_disk_as user mcp_cases lifetime reset changes
 }
 
-@test "diff shows the model no file that the sandbox cannot read" {
-	as_root lifetime patch_of_unreadable
+@test "diff shows the model no file that the sandbox cannot read, and no large one" {
+	as_root lifetime patch_of_unreadable large_patch
 }
 
 @test "however the server ends, no process is left and the changes can be committed" {
-	mcp_cases_as_each lifetime endings killing_everything reader_goes
+	mcp_cases_as_each lifetime endings killing_everything only_looking
+	as_root lifetime reader_goes under_nohup
 }
 
 @test "the tool server is confined, and only it has the client's stdout" {
@@ -80,7 +82,7 @@ as_root() {
 }
 
 @test "a tenant's data is in no other's process, and the log says who ran what" {
-	as_root tenants memory_and_log
+	as_root tenants memory_and_log long_log_lines
 }
 
 @test "a service ends idle sandboxes, survives a tool server, and limits what is held back" {

@@ -11,6 +11,7 @@ def read_and_write():
             s.do("write_file", path=name, content=f"{name}\r\n")
             assert (WS / name).read_bytes() == f"{name}\r\n".encode() and s.do("read_file", path=name)["content"] == f"{name}\r\n"
         s.sh("cd new; seq 3000 >lines; : >empty; mkfifo fifo; head -c 9M /dev/zero >big; printf 'a\\0' >binary; yes é | head -200000 | tr -d '\\n' >wide")
+        assert (WS / "plain").stat().st_mode & 0o777 == 0o644
         s.do("write_file", path="~/in-home", content="home")
         assert s.sh("cat ~/in-home") == "home"
         assert s.do("read_file", path="lines", offset=2, limit=2) == {"content": "2\n3\n", "totalLines": 3000, "truncated": True}
@@ -61,6 +62,26 @@ def shared_file():
     with Stdio("--rw", f"{shared}:/tmp/shared") as s:
         s.do("edit_file", path="/tmp/shared", old="one", new="two")
         assert shared.read_text() == "two" and s.sh("ls -A /tmp") == "shared\n"
+
+
+def two_servers():
+    """Their sandboxes count pids alike."""
+    with Stdio("--workspace", WS) as one, Stdio("--workspace", WS) as other:
+        for _ in range(5):
+            calls = [(s, s.begin("write_file", path=name, content=name * 500000)) for s, name in ((one, "a"), (other, "b"))]
+            assert [s.result(call)["isError"] for s, call in calls] == [False, False]
+            assert {path.name: set(path.read_text()) for path in WS.iterdir()} == {"a": {"a"}, "b": {"b"}}
+        one.leave()
+
+
+def redacted():
+    text = "TOKEN=Xk29fjs8Hq2LmZw\nother\n"
+    (WS / "file").write_text(text)
+    with Stdio("--workspace", WS, "--redact") as s:
+        seen = s.do("read_file", path="file")["content"]
+        assert "destroy" in s.refused("write_file", path="file", content=seen) and "destroy" in s.refused("edit_file", path="file", old="other", new=seen)
+        assert "Xk29" not in s.refused("read_file", path="TOKEN=Xk29fjs8Hq2LmZw/missing")
+    assert (WS / "file").read_text() == text
 
 
 def staying_inside():

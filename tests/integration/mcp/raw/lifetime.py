@@ -83,6 +83,41 @@ def patch_of_unreadable():
         runa("delete", "--force", s.id())
 
 
+def large_patch():
+    with Stdio("--workspace", WS, "--cow") as s:
+        s.sh("seq 300000 >large; for n in 1 2 3 4 5 6 7 8 9 a; do seq 150000 >part$n; done")
+        shown = s.do("diff")
+        assert shown["truncated"] and len(shown["patch"]) < 263000
+        assert "large: it is larger than 1 MiB" in shown["notes"] and "parta: with it the files pass 8 MiB" in shown["notes"]
+        runa("delete", "--force", s.id())
+        assert "call reset" in s.refused("diff")
+
+
+def only_looking():
+    """git status rewrites the index, which is nothing to hold back. A change of its entries is."""
+    subprocess.run("git init -q; echo a >a; git add a; touch -d yesterday a", shell=True, cwd=WS, check=True)
+    with Stdio("--project", WS, "--cow") as s:
+        s.sh("git status")
+        assert ".git/index" in runa("diff", "--all", s.id())
+    assert runa("diff") == ""
+    with Stdio("--project", WS, "--cow") as s:
+        name = s.id()
+        s.sh("git rm -q --cached a")
+    assert runa("diff") == f"{name}\n"
+    runa("delete", name)
+
+
+def under_nohup():
+    with Stdio(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)) as s:
+        s.ask("ping")
+        s.process.send_signal(signal.SIGHUP)
+        assert s.sh("echo alive") == "alive\n"
+    with Stdio() as s:
+        s.ask("ping")
+        s.process.send_signal(signal.SIGHUP)
+        assert s.process.wait(PATIENCE) == 0
+
+
 def end_by(end, status):
     with Stdio("--workspace", WS, "--cow", *DISK) as s:
         name = s.id()

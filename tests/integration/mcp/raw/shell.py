@@ -12,6 +12,7 @@ def check_state(s):
     assert s.do("shell", command="cd /tmp; false")["exitCode"] == 1
     for ending in "exit 3", "exec true", "kill -9 $$":
         s.do("shell", command=f"cd /; export A=lost; {ending}")
+    s.sh("IFS=0")
     assert s.do("shell", command="if then")["exitCode"] == 2
     traced = s.do("shell", command="set -eux; exec </dev/null 9>file; cat; echo ${A%%?'$'*}")
     assert traced["stdout"] == "one\n" and "_runa" not in traced["stderr"] and "export" not in traced["stderr"], traced

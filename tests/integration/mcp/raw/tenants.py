@@ -62,6 +62,16 @@ def memory_and_log():
         assert "\x1b" not in service.stderr()
 
 
+def long_log_lines():
+    with Service("--redact") as service:
+        command = 'password="x$(true)" # ' + "é\x02" * 20000
+        service.ann.sh(command, sandbox=service.ann.create())
+        parts = service.log()[1:]
+        assert "".join(part["what"] for part in parts) == command and [part.get("continues") for part in parts][-2:] == [True, None]
+        assert max(map(len, service.stderr().splitlines())) < 25000
+        assert service.ann.post({"method": "notifications/initialized"}, MCP_Protocol_Version="1999").status == 400
+
+
 def idle():
     with Service("--idle-timeout", "1s") as service:
         box = service.ann.create()
