@@ -9,6 +9,7 @@ import time
 
 import rig
 from rig import WORK, bundle, cost, expect, in_parallel, runa
+from tenants import tenants
 
 
 def churn(options):
@@ -135,9 +136,10 @@ def growth(options):
 
 
 def main():
-    cases = {case.__name__: case for case in (churn, crowd, growth)}
+    cases = {case.__name__: case for case in (churn, crowd, growth, tenants)}
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"runs": 10000, "width": 50, "alive": 500, "factor": 10, "rounds": 15}.items():
+    defaults = {"runs": 10000, "width": 50, "alive": 500, "factor": 10, "rounds": 15, "tenants": 10, "calls": 10000}
+    for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"some of: {' '.join(cases)}")
     options = parser.parse_args()

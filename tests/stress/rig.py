@@ -1,5 +1,6 @@
 """Bundles, calls of runa, and the search for leaks. This process is the first of its own pid namespace."""
 
+import contextlib
 import json
 import os
 import resource
@@ -15,6 +16,7 @@ TOP = Path(__file__).resolve().parents[2]
 WORK = Path("/run/stress")
 ROOTFS = WORK / "rootfs"
 STATE = WORK / "state"
+STORE = WORK / "store"
 RUNA = [os.environ["RUNA"], "--root", str(STATE)]
 CGROUP = f"runastress-{uuid.uuid4().hex[:8]}"
 CGROUP_ROOT = Path("/sys/fs/cgroup")
@@ -31,20 +33,45 @@ def set_up():
     expect(os.getpid() == 1, "run this with make stress")
     subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", "/run"], check=True)
     subprocess.run(["mount", "--make-rshared", "/"], check=True)  # so that a container's leaked mount shows here
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    os.environ["RUNA_STORE"] = str(STORE)
     for name in ("bin", "etc", "tmp"):
         (ROOTFS / name).mkdir(parents=True)
     shutil.copy(shutil.which("busybox"), ROOTFS / "bin")
     subprocess.run(["chroot", ROOTFS, "/bin/busybox", "--install", "-s", "/bin"], check=True)
     for hierarchy in HIERARCHIES:
-        (hierarchy / CGROUP).mkdir()
-        if hierarchy.name == "cpuset":
-            for name in ("cpuset.cpus", "cpuset.mems"):
-                (hierarchy / CGROUP / name).write_text((hierarchy / name).read_text())
+        make_cgroup(hierarchy, hierarchy / CGROUP)
+
+
+def make_cgroup(hierarchy, path):
+    path.mkdir()
+    if hierarchy.name == "cpuset":
+        for name in ("cpuset.cpus", "cpuset.mems"):
+            (path / name).write_text((hierarchy / name).read_text())
+
+
+def enter_cgroup(name):
+    """A sandbox's cgroup is made beneath its caller's, or on v2 beside it, and so within CGROUP."""
+    for hierarchy in HIERARCHIES:
+        make_cgroup(hierarchy, hierarchy / CGROUP / name)
+        (hierarchy / CGROUP / name / "cgroup.procs").write_text("0")
+
+
+def remove_cgroup(name):
+    """One that is not empty stays, for the census to find."""
+    for hierarchy in HIERARCHIES:
+        with contextlib.suppress(OSError):
+            (hierarchy / CGROUP / name).rmdir()
+
+
+def cgroups():
+    return [Path(parent, name) for top in HIERARCHIES for parent, names, _ in os.walk(top / CGROUP) for name in names]
 
 
 def tear_down():
     for pid in processes():
-        os.kill(pid, signal.SIGKILL)
+        with contextlib.suppress(ProcessLookupError):  # it ended with its sandbox's init
+            os.kill(pid, signal.SIGKILL)
     reap(0)
     for hierarchy in HIERARCHIES:
         for directory, _, _ in os.walk(hierarchy / CGROUP, topdown=False):
@@ -109,6 +136,7 @@ def census():
     return {
         *(f"process {pid}" for pid in processes()),
         *(f"mount {line}" for line in Path("/proc/self/mountinfo").read_text().splitlines()),
-        *(f"cgroup {path}" for top in HIERARCHIES for path in (top / CGROUP).glob("*/") if path.is_dir()),
+        *(f"cgroup {path}" for path in cgroups()),
         *(f"state {path}" for path in STATE.glob("[!@]*")),
+        *(f"store {path}" for path in STORE.glob("*/*")),
     }
