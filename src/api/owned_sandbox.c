@@ -44,6 +44,35 @@ int api_prepare_owned(const struct runtime *runtime, struct sandbox_options *opt
 	return sandbox_follow_parent(runtime, options, err);
 }
 
+struct oci_strings api_owned_denials(const struct runtime *runtime, const char *id)
+{
+	autocontainer struct container container = CONTAINER_CLOSED;
+	struct error unknown;
+
+	return container_open(runtime, id, STATE_UNLOCKED, &container, &unknown) < 0
+	               ? (struct oci_strings){ 0 }
+	               : container.record->profile->deny_hosts;
+}
+
+int api_check_replaceable(const struct runtime *runtime, const char *id,
+                          const struct oci_strings *first_denials, struct error *err)
+{
+	autocontainer struct container container = CONTAINER_CLOSED;
+
+	/* The lock waits for a snapshot, which freezes it too. */
+	if (container_open(runtime, id, STATE_SHARED, &container, err) < 0)
+		return err->kind == ERROR_NOT_FOUND ? 0 : -1;
+	if (container.status == STATUS_PAUSED)
+		return fail(err, "the user has paused the sandbox; ask them to resume it");
+	FOR_EACH (host, container.record->profile->deny_hosts)
+		if (!oci_strings_contain(first_denials, *host))
+			return fail(
+				err,
+				"the user has denied this sandbox %s, which a new one would not know; ask them to restart the server",
+				*host);
+	return 0;
+}
+
 /* Returns 1 if it has kept a changeset that was the caller's. */
 static int conclude(const struct runtime *runtime, const char *id, enum owned_ending ending, bool *held,
                     struct error *err)

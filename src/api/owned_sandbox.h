@@ -13,6 +13,16 @@
  */
 int api_prepare_owned(const struct runtime *runtime, struct sandbox_options *options, struct error *err);
 
+/* The hosts that it is denied. Empty if it cannot be read. */
+struct oci_strings api_owned_denials(const struct runtime *runtime, const char *id);
+
+/*
+ * A workload can ask for its sandbox to be replaced. This fails if that would undo a pause, or a denial that
+ * runa update has added to those of the start.
+ */
+int api_check_replaceable(const struct runtime *runtime, const char *id,
+                          const struct oci_strings *first_denials, struct error *err);
+
 enum owned_ending {
 	OWNED_FOR_GOOD,
 	OWNED_UNUSED,    /* it has run nothing, so the changes that it has from a parent are discarded */

@@ -55,6 +55,7 @@ static int start_tool_server(struct tenant_link *tenant, struct tool_server_args
 	autoclose int theirs = -1;
 
 	fd_close(&tenant->channel.fd);
+	tenant->channel.pending = false; /* the old channel's POLLHUP may be due in this turn */
 	if (channel_pair(&tenant->channel.fd, &theirs, err) < 0)
 		return -1;
 	args.settings = &tenant->server->settings;

@@ -62,12 +62,14 @@ int owner_run(const struct worker *worker, const struct sandbox_request *request
 	bool failed = start(worker, *request, resume, err) < 0, held;
 	bool is_trial = worker->settings->listens && !worker->tenant;
 	struct error unlogged;
+	const struct oci_strings denials = api_owned_denials(worker->runtime, id);
 
 	reply(worker, failed ? err : NULL, false);
 	if (failed && !resume)
 		return OWNER_DONE;
 	while (await_request(worker) == REQUEST_RESET) {
-		if (api_end_owned(worker->runtime, id, OWNED_TO_RESUME, &held, err) == 0)
+		if (api_check_replaceable(worker->runtime, id, &denials, err) == 0 &&
+		    api_end_owned(worker->runtime, id, OWNED_TO_RESUME, &held, err) == 0)
 			return OWNER_AGAIN;
 		reply(worker, err, false);
 	}

@@ -69,6 +69,11 @@ static int on_owner(struct loop_watch *watch, struct error *err)
 	                                                 : sandbox->phase == SANDBOX_STARTING && !failed;
 	if (!failed)
 		snprintf(sandbox->id, sizeof(sandbox->id), "%s", reply.sandbox);
+	if (!failed && sandbox->phase == SANDBOX_RESETTING) {
+		sandbox->resets++;
+		tenant_sandbox_set_shell(sandbox, (struct shell_state){ "", "" });
+		end_jobs(sandbox);
+	}
 	if (stays)
 		enter_phase(sandbox, SANDBOX_READY, NULL, NULL);
 	else
@@ -136,9 +141,6 @@ int tenant_sandbox_reset(struct tenant_sandbox *sandbox, owner_handler *on_reply
 	if (request_send(sandbox->owner.fd, REQUEST_RESET, NULL) < 0)
 		return fail_errno(err, "reach the sandbox's owner");
 	enter_phase(sandbox, SANDBOX_RESETTING, on_reply, context);
-	sandbox->resets++;
-	tenant_sandbox_set_shell(sandbox, (struct shell_state){ "", "" });
-	end_jobs(sandbox);
 	return 0;
 }
 

@@ -57,7 +57,7 @@ void tenant_sandbox_use(struct tenant_sandbox *sandbox, bool begins);
 
 void tenant_sandbox_set_shell(struct tenant_sandbox *sandbox, struct shell_state state);
 
-/* Both take a sandbox that is ready, and end its jobs. on_reply may be NULL. */
+/* Both take a sandbox that is ready, and end its jobs unless a reset is refused. on_reply may be NULL. */
 int tenant_sandbox_reset(struct tenant_sandbox *sandbox, owner_handler *on_reply, void *context,
                          struct error *err);
 void tenant_sandbox_end(struct tenant_sandbox *sandbox, owner_handler *on_reply, void *context);

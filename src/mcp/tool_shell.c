@@ -77,6 +77,11 @@ static void on_end(void *context, struct report *report, const struct error *pro
 	FOR_EACH_ROW (output, shell->output)
 		output_end(output);
 
+	const struct tenant_sandbox *sandbox = call_sandbox(call);
+	if (text_equal(report->ending.reason, "signaled") &&
+	    (!sandbox || sandbox->phase != SANDBOX_READY || sandbox->resets != shell->resets))
+		report->error = "the command was killed, since its sandbox was reset or deleted";
+
 	struct result result =
 		command_result_make(&call->arena, shell->output, report, call->tenant->settings->redact);
 	if (!keep_state(shell))

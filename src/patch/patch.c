@@ -165,9 +165,10 @@ static int add_change(struct builder *builder, const struct node *node, const st
 		return miss(builder, node,
 		            mem_format(arena, "it is larger than %u MiB", builder->max_file_mib));
 	if (builder->total + old_size + new_size > (uint64_t)builder->max_total_mib << 20)
-		return miss(builder, node,
-		            mem_format(arena, "with it the files pass %u MiB; name fewer paths",
-		                       builder->max_total_mib));
+		return miss(
+			builder, node,
+			mem_format(arena, "with it the files pass %u MiB%s", builder->max_total_mib,
+		                   builder->max_total_mib < PATCH_MAX_TOTAL_MIB ? "" : "; name fewer paths"));
 	if (read_sides(builder, &scratch, old, new, blobs, &why) < 0)
 		return note_unread(builder, node, &why);
 	builder->total += blobs[0].length + blobs[1].length + node->path_length;

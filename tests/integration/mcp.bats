@@ -52,8 +52,9 @@ as_root() {
 	mcp_cases_as_each files staying_inside protected
 }
 
-@test "reset keeps the workspace, the held-back changes and the snapshots" {
+@test "reset keeps the workspace, the held-back changes and the snapshots, and undoes no pause or denial" {
 	mcp_cases_as_each lifetime reset changes commit_meanwhile
+	as_root lifetime operator_has_the_last_word
 }
 
 @test "so it does with --disk, as root" {

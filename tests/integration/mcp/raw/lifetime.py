@@ -16,7 +16,8 @@ def reset():
         waiting, running = s.begin("job_output", job=job, wait=600), s.begin("shell", command=SLEEP)
         wait_until(lambda: len(sleepers()) == 2)
         s.do("reset")
-        assert not sleepers() and s.result(waiting)["isError"] and s.result(running)["structuredContent"]["exitCode"] == 137
+        assert not sleepers() and "still running" not in text_of(s.result(waiting)) and "was reset" in text_of(s.result(running))
+        assert "no such job" in s.refused("job_output", job=job)
         assert s.sh("pwd; echo ${A-unset}; ls -A . /tmp") == "/workspace\nunset\n.:\n\n/tmp:\n"
     with Stdio("--workspace", WS, "--idle-timeout", "1s", "--name", "idle", *DISK) as s:
         s.sh("echo kept >file")
@@ -25,6 +26,18 @@ def reset():
         s.do("reset")
         assert s.sh("cat file; echo more >>file") == "kept\n"
     assert (WS / "file").read_text() == "kept\nmore\n"
+
+
+def operator_has_the_last_word():
+    """Nothing connects anywhere."""
+    with Stdio("--name", "box", "--allow-host", "*.site.test", "--deny-host", "first.site.test") as s:
+        s.do("reset")
+        s.sh("cd /tmp")
+        runa("pause", "box")
+        assert "paused" in s.refused("reset") and "paused" in s.refused("shell", command="true")
+        runa("resume", "box")
+        runa("update", "--deny-host", "later.site.test", "box")
+        assert "later.site.test" in s.refused("reset") and s.sh("pwd") == "/tmp\n"
 
 
 def changes():

@@ -84,10 +84,15 @@ def idle():
 def crash():
     with Service() as service:
         hers, his = service.ann.create(), service.bob.create()
-        os.kill(min(service.child("runa-tools")), signal.SIGKILL)
+        victim = min(service.child("runa-tools"))
+        service.process.send_signal(signal.SIGSTOP)  # so that it finds the exit and the closed channel at once
+        os.kill(victim, signal.SIGKILL)
+        wait_until(lambda: "State:\tZ" in Path(f"/proc/{victim}/status").read_text())
+        service.process.send_signal(signal.SIGCONT)
         wait_until(lambda: runa("list", "-q").split() == [his] and "starts again" in service.stderr())
+        assert service.bob.sh("echo b", sandbox=his) == "b\n"
         service.ann.refused("shell", sandbox=hers, command="true")
-        assert service.ann.sh("echo a", sandbox=service.ann.create()) + service.bob.sh("echo b", sandbox=his) == "a\nb\n"
+        assert service.ann.sh("echo a", sandbox=service.ann.create()) == "a\n"
 
 
 def cancel_by_session():
