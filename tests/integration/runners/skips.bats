@@ -8,7 +8,7 @@ setup() {
 	setup_test
 	install -D "$tests/run" tests/run
 	install -D "$tests/skips/check" tests/skips/check
-	printf '%s\n' 'all build/probe:' 'test-integration: ; cat tap >>$(RUNA_TEST_RESULTS)' 'test-unit: ; cat cmocka' >Makefile
+	printf '%s\n' 'all build/runa-http build/probe:' 'test-integration: ; cat tap >>$(RUNA_TEST_RESULTS)' 'test-unit: ; cat cmocka' >Makefile
 	printf '%s\n' 'ok file: runs in 5ms' 'ok file: a [odd] \title.* in 7ms # skip needs landlock' >tap
 	printf '%s\n' '[ RUN      ] runs' '[       OK ] runs' '[ RUN      ] opens' 'needs openat2' '[  SKIPPED ] opens' \
 		'[  PASSED  ] 1 test(s).' '[  SKIPPED ] 1 test(s), listed below:' '[  SKIPPED ] opens' >cmocka
