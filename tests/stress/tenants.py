@@ -29,8 +29,9 @@ PARTS = 10
 # glibc then unmaps a large block when it is freed. Otherwise the holes in a heap would look like a leak.
 MALLOC = {"MALLOC_MMAP_THRESHOLD_": "16384"}
 
-# How much more anonymous memory the processes of one role may hold, on average.
-SLACK_KIB = 64
+# How much more anonymous memory the processes of one role may hold, on average. A tool server's heap goes up and
+# down with the calls that happened to overlap.
+SLACK_KIB = collections.defaultdict(lambda: 64, {"runa-tools": 256})
 
 
 class Sandbox:
@@ -204,10 +205,17 @@ def compare(looks):
         for what in sorted({what for look in looks for what in look[role]}):
             figures = [look[role][what] for look in looks]
             print(f"{role:16}{what:12}", *(f"{figure:6}" for figure in figures), flush=True)
-            slack = SLACK_KIB * looks[0][role]["processes"] if what == "KiB" else 0
+            slack = SLACK_KIB[role] * looks[0][role]["processes"] if what == "KiB" else 0
             if min(figures[-3:]) > max(figures[:3]) + slack:
                 leaks.append(f"{role}: {what}")
     return leaks
+
+
+def delete_held():
+    """As the operator must, since a tenant may leave only so many sandboxes with held-back changes."""
+    for name in set(re.findall(r"^runa: changes are held back .*: (\S+)$", LOG.read_text(), re.M)):
+        if (rig.STATE / name).exists():
+            rig.runa("delete", name)
 
 
 def stop_server(server):
@@ -216,9 +224,7 @@ def stop_server(server):
     expect(server.wait(120) == 0, f"the server exited with {server.returncode}: {LOG.read_text()[-2000:]}")
     rig.reap()
     expect(not rig.processes(), f"the server left the processes {rig.processes()}")
-    held = set(re.findall(r"^runa: changes are held back .*: (\S+)$", LOG.read_text(), re.M))
-    for name in held:
-        rig.runa("delete", name)
+    delete_held()
     rig.remove_cgroup("server")
     expect(not os.listdir(WORK / "shared"), "the shared workspace was changed")
 
@@ -234,6 +240,7 @@ def tenants(options):
     looks = []
     for part in range(1, PARTS + 1):
         load(everyone, options.calls * part // PARTS)
+        delete_held()
         looks.append(at_rest(server))
     leaks = compare(looks)
     expect(not leaks, f"these have grown: {', '.join(leaks)}")
