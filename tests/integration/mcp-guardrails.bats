@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # --allow-command and --redact through runa mcp on stdio. Their rules are in tests/unit.
 # shellcheck disable=SC2016
+# bats file_tags=host-only
 
 load lib/helpers
 load lib/sandbox
