@@ -83,3 +83,12 @@ int fd_wait(int fd, short events, int timeout_ms)
 
 	return TEMP_FAILURE_RETRY(poll(&watched, 1, timeout_ms));
 }
+
+int fd_raise_limit(struct rlimit *before, struct error *err)
+{
+	if (getrlimit(RLIMIT_NOFILE, before) < 0)
+		return fail_errno(err, "read RLIMIT_NOFILE");
+	/* EPERM if the hard limit is above fs.nr_open. The soft one then stays. */
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ before->rlim_max, before->rlim_max });
+	return 0;
+}

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <stddef.h>
+#include <sys/resource.h>
 
 #include "base/error.h"
 
@@ -36,3 +37,7 @@ int fd_close_others(int first, const int *keep, size_t keep_count, struct error 
 
 /* Waits for poll events. 1 when they came, 0 after timeout_ms (-1 is for ever), -1 and errno on failure. */
 int fd_wait(int fd, short events, int timeout_ms);
+
+/* Raises the soft RLIMIT_NOFILE to the hard one, if the kernel allows that. *before gets the limit as it was.
+ */
+int fd_raise_limit(struct rlimit *before, struct error *err);

@@ -136,18 +136,6 @@ static int watch_signals(struct server *server, struct error *err)
 	return 0;
 }
 
-/* Each sandbox and each call takes descriptors, here and in a tool server. */
-static int raise_descriptor_limit(struct workers *workers, struct error *err)
-{
-	struct rlimit *files = &workers->caller_files;
-
-	if (getrlimit(RLIMIT_NOFILE, files) < 0)
-		return fail_errno(err, "read RLIMIT_NOFILE");
-	/* EPERM if the hard limit is above fs.nr_open. The soft one then stays. */
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files->rlim_max, files->rlim_max });
-	return 0;
-}
-
 /* So that no other process can write into the protocol, or keep the client from seeing its end. */
 static int take_stdio(int *in_fd, int *out_fd, struct error *err)
 {
@@ -270,10 +258,11 @@ static void stop(struct server *server)
 	workers_close(&server->workers);
 }
 
+/* Each sandbox and each call takes descriptors, here and in a tool server. */
 static int serve(struct server *server, const struct mcp_options *options, struct error *err)
 {
 	if ((server->workers.log_lock_fd = file_in_memory("log's lock", "", 0, err)) < 0 ||
-	    raise_descriptor_limit(&server->workers, err) < 0 || watch_signals(server, err) < 0 ||
+	    fd_raise_limit(&server->workers.caller_files, err) < 0 || watch_signals(server, err) < 0 ||
 	    (server->settings.listens ? start_listening(server, &options->gateway, err)
 	                              : start_on_stdio(server, err)) < 0)
 		return -1;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #define NOT_UTF8 '\xff'
-#define MAX_CHARACTER 4
 
 static void keep(const char *data, size_t length, void *context)
 {
@@ -41,23 +40,6 @@ void output_end(struct output *output)
 		redactor_finish(output->redactor);
 }
 
-/* How many bytes at the end are the start of a character. */
-static size_t unfinished_length(const char *text, size_t length)
-{
-	for (size_t count = 1; count < MAX_CHARACTER && count <= length; count++) {
-		unsigned char byte = (unsigned char)text[length - count];
-
-		if ((byte & 0xc0) != 0x80)
-			return count < (byte >= 0xf0   ? 4U
-			                : byte >= 0xe0 ? 3U
-			                : byte >= 0xc0 ? 2U
-			                               : 1U)
-			               ? count
-			               : 0;
-	}
-	return 0;
-}
-
 char *output_take(struct oci_arena *arena, struct output *output, bool more_can_come, bool *truncated)
 {
 	char part[4096];
@@ -68,7 +50,7 @@ char *output_take(struct oci_arena *arena, struct output *output, bool more_can_
 
 	size_t length = output->start.length;
 	char *text = memcpy(mem_array(arena, length + 1, 1), buffer_text(&output->start), length);
-	size_t waiting = more_can_come ? unfinished_length(text, length) : 0;
+	size_t waiting = more_can_come ? truncator_unfinished_length(text, length) : 0;
 
 	buffer_free(&output->start);
 	truncator_free(output->truncator);

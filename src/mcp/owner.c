@@ -6,7 +6,6 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/request.h"
-#include "mcp/call_log.h"
 
 void owner_tell_held(const char *id)
 {
@@ -22,13 +21,6 @@ static void reply(const struct worker *worker, const struct error *problem, bool
 	reply_send(worker->socket_fd, problem, &(struct payload){ &answer, sizeof(answer), -1 });
 }
 
-static int log_call(const struct worker *worker, const char *tool, struct error *err)
-{
-	const struct logged_call call = { worker->tenant, worker->work.sandbox, tool, NULL };
-
-	return worker->tenant ? call_log_add(worker->runtime->arena, worker->log_lock_fd, &call, err) : 0;
-}
-
 static int start(const struct worker *worker, struct sandbox_request request, bool resume, struct error *err)
 {
 	struct report report;
@@ -37,7 +29,7 @@ static int start(const struct worker *worker, struct sandbox_request request, bo
 	request.options.resume = resume;
 	if (resume)
 		request.options.from = NULL;
-	if (log_call(worker, resume ? "reset" : "sandbox_create", err) < 0)
+	if (worker_log_call(worker, resume ? "reset" : "sandbox_create", NULL, err) < 0)
 		return -1;
 	return api_sandbox(worker->runtime, &request, &report, err);
 }
@@ -74,7 +66,7 @@ int owner_run(const struct worker *worker, const struct sandbox_request *request
 		reply(worker, err, false);
 	}
 	failed = api_end_owned(worker->runtime, id, is_trial ? OWNED_UNUSED : OWNED_FOR_GOOD, &held, err) < 0;
-	log_call(worker, "sandbox_delete", &unlogged);
+	worker_log_call(worker, "sandbox_delete", NULL, &unlogged);
 	if (held)
 		owner_tell_held(id);
 	reply(worker, failed ? err : NULL, held);

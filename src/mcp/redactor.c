@@ -6,7 +6,6 @@
 #include "base/mem.h"
 #include "mcp/secret_match.h"
 
-#define REPLACEMENT "[redacted]"
 #define CAPACITY (16 * SECRET_LOOKAHEAD)
 
 struct redactor {
@@ -80,7 +79,7 @@ static const char *scan(struct redactor *redactor, const char *at, const char *e
 		if (in_key)
 			secret_key_pass_line(&redactor->key);
 		emit_range(redactor, unsent, at + secret.start);
-		redactor->emit(REPLACEMENT, strlen(REPLACEMENT), redactor->context);
+		redactor->emit(REDACTED, strlen(REDACTED), redactor->context);
 		redactor->continues = secret.continues;
 		unsent = at = drop_rest_of_secret(redactor, at + secret.end, end);
 	}

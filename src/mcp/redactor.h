@@ -6,6 +6,8 @@
 
 #include <stddef.h>
 
+#define REDACTED "[redacted]"
+
 struct redactor;
 
 /* emit gets the stream, in pieces. */

@@ -7,8 +7,7 @@
 #include "base/text.h"
 #include "mcp/command_result.h"
 #include "mcp/file_task.h"
-
-#define REDACTED "[redacted]"
+#include "mcp/redactor.h"
 
 struct file_change {
 	struct file_task file; /* first, for its on_end */

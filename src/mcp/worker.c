@@ -10,7 +10,6 @@
 #include "base/request.h"
 #include "base/text.h"
 #include "gateway/protocol.h"
-#include "mcp/call_log.h"
 #include "mcp/work_changes.h"
 #include "mcp/work_command.h"
 
@@ -60,16 +59,9 @@ static int receive_files(struct worker *worker, struct error *err)
  */
 static int log_call(const struct worker *worker, struct error *err)
 {
-	struct oci_arena *arena = worker->runtime->arena;
-	const char *what = worker->texts.items[0];
-	struct logged_call call = { worker->tenant, worker->work.sandbox, verbs[worker->work.verb].tool,
-		                    NULL };
+	const char *tool = verbs[worker->work.verb].tool, *what = worker->texts.items[0];
 
-	if (!call.tenant || !call.tool)
-		return 0;
-	if (*what)
-		call.what = what;
-	return call_log_add(arena, worker->log_lock_fd, &call, err);
+	return tool ? worker_log_call(worker, tool, *what ? what : NULL, err) : 0;
 }
 
 void worker_run(struct worker *worker)

@@ -2,6 +2,7 @@
 
 #include "api/state.h"
 #include "base/text.h"
+#include "mcp/call_log.h"
 
 int worker_check_sandbox(const struct worker *worker, struct error *err)
 {
@@ -22,4 +23,11 @@ int worker_explain_failure(const struct worker *worker, struct error *err)
 {
 	worker_check_sandbox(worker, err);
 	return -1;
+}
+
+int worker_log_call(const struct worker *worker, const char *tool, const char *what, struct error *err)
+{
+	const struct logged_call call = { worker->tenant, worker->work.sandbox, tool, what };
+
+	return worker->tenant ? call_log_add(worker->runtime->arena, worker->log_lock_fd, &call, err) : 0;
 }

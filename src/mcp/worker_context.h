@@ -22,3 +22,6 @@ int worker_check_sandbox(const struct worker *worker, struct error *err);
 
 /* After a failure: puts that in the error's place, if it is so. Returns -1. */
 int worker_explain_failure(const struct worker *worker, struct error *err);
+
+/* Adds a line to the call log, if there is a tenant. what may be NULL. */
+int worker_log_call(const struct worker *worker, const char *tool, const char *what, struct error *err);

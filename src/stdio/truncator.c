@@ -121,3 +121,11 @@ size_t truncator_take_end(struct truncator *truncator, char *buffer, size_t size
 	advance(truncator, taken);
 	return taken;
 }
+
+size_t truncator_unfinished_length(const char *text, size_t length)
+{
+	for (size_t count = 1; count <= MAX_CONTINUATION && count <= length; count++)
+		if (!is_continuation(text[length - count]))
+			return count < character_length(text[length - count]) ? count : 0;
+	return 0;
+}

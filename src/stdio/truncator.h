@@ -35,3 +35,6 @@ size_t truncator_feed(struct truncator *truncator, const char *data, size_t leng
  * notice. Returns its length, or 0 once there is no more.
  */
 size_t truncator_take_end(struct truncator *truncator, char *buffer, size_t size);
+
+/* How many bytes at the end of a text are the start of a UTF-8 character that is not whole. */
+size_t truncator_unfinished_length(const char *text, size_t length);

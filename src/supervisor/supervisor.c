@@ -301,11 +301,7 @@ static int raise_descriptor_limit(void *unused, struct error *err)
 	struct rlimit limit;
 
 	(void)unused;
-	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
-		return fail_errno(err, "read RLIMIT_NOFILE");
-	/* EPERM if the hard limit is above fs.nr_open. The soft one then stays. */
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-	return 0;
+	return fd_raise_limit(&limit, err);
 }
 
 static pid_t spawn_supervisor(const struct supervisor_args *args, int lifeline, struct error *err)
