@@ -4,7 +4,7 @@ import contextlib
 import os
 
 import stage
-from measure import call, milliseconds
+from measure import call, medians, milliseconds, report
 from stage import WORK, bundle, container_id, runtime
 
 # Each of a thousand owners has too few files for an idmapped view, so the last row is the cost of the walk.
@@ -45,3 +45,10 @@ def image(count, owners):
         yield start
     finally:
         call(["umount", str(store)])
+
+
+def case_layers(rounds):
+    for case, count, owners in IMAGES:
+        with image(count, owners) as start:
+            samples = {profile: lambda profile=profile: start(profile) for profile in ("service", "agent")}
+            report(case, "ms", medians(min(rounds, 3), samples))

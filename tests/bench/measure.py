@@ -21,15 +21,15 @@ def succeeds(command, silent=False):
     return os.waitpid(spawn(command, silent), 0)[1] == 0
 
 
-def call(*commands):
+def call(*commands, silent=False):
     for command in commands:
-        if not succeeds(command):
+        if not succeeds(command, silent):
             sys.exit(f"bench: failed: {' '.join(command)}")
 
 
-def milliseconds(*commands):
+def milliseconds(*commands, silent=False):
     start = time.perf_counter()
-    call(*commands)
+    call(*commands, silent=silent)
     return (time.perf_counter() - start) * 1000
 
 
@@ -40,6 +40,11 @@ def medians(rounds, contenders):
         for name, sample in contenders.items():
             samples[name].append(sample())
     return {name: statistics.median(values[WARM_UP:]) for name, values in samples.items()}
+
+
+def race(rounds, commands):
+    """commands maps each contender to the list of commands that make one sample."""
+    return medians(rounds, {name: lambda steps=steps: milliseconds(*steps) for name, steps in commands.items()})
 
 
 def rate(count, width, command_for):
@@ -62,10 +67,10 @@ def report(case, unit, figures, at_most=None, at_least=None):
         target = f"at most {at_most:.2f}: {'met' if ratio <= at_most else 'MISSED'}"
     if at_least:
         target = f"at least {at_least:.2f}: {'met' if ratio >= at_least else 'MISSED'}"
-    shown = ", ".join(f"{name} {value:.{0 if value >= 100 else 1}f}" for name, value in figures.items())
-    print(f"| {case:<37} | {shown + ' ' + unit:<44} | {ratio:5.2f} | {target:<21} |", flush=True)
+    shown = ", ".join(f"{name} {value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}" for name, value in figures.items())
+    print(f"| {case:<37} | {shown + ' ' + unit:<68} | {ratio:5.2f} | {target:<21} |", flush=True)
 
 
 def heading():
-    print(f"| {'Case':<37} | {'Median':<44} | Ratio | {'Target':<21} |")
-    print(f"|{'-' * 39}|{'-' * 46}|-------|{'-' * 23}|", flush=True)
+    print(f"| {'Case':<37} | {'Median':<68} | Ratio | {'Target':<21} |")
+    print(f"|{'-' * 39}|{'-' * 70}|-------|{'-' * 23}|", flush=True)

@@ -1,11 +1,9 @@
 """Running --cow sandboxes with 100 changed files, over workspaces of any size. Workspace and store are on the disk."""
 
 import contextlib
-import os
-import tempfile
-from pathlib import Path
 
-from measure import call, milliseconds, succeeds
+import stage
+from measure import call, medians, milliseconds, report, succeeds
 from stage import container_id, runtime
 
 FILES_PER_DIRECTORY = 100
@@ -16,7 +14,7 @@ EDIT = "for file in directory-[0-9]/source-[0-9].c; do head -c 4096 /dev/urandom
 
 class Sandbox:
     def __init__(self, scratch, files):
-        self.id, self.workspace = container_id(f"-{files}"), Path(scratch, f"workspace-{files}")
+        self.id, self.workspace = container_id(f"-{files}"), scratch / f"workspace-{files}"
         for number in range(files):
             directory, file = divmod(number, FILES_PER_DIRECTORY)
             if file == 0:
@@ -47,8 +45,7 @@ class Sandbox:
 @contextlib.contextmanager
 def sandboxes(*sizes):
     """Yields one for each number of files, by a label."""
-    with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="runa-bench-") as scratch:
-        os.environ["RUNA_STORE"] = f"{scratch}/store"
+    with stage.on_disk() as scratch:
         made = {f"{files:,} files": Sandbox(scratch, files) for files in sizes}
         try:
             for sandbox in made.values():
@@ -57,4 +54,10 @@ def sandboxes(*sizes):
         finally:
             for sandbox in made.values():
                 succeeds(runtime("runa", "delete", "--force", sandbox.id))
-            del os.environ["RUNA_STORE"]
+
+
+def case_snapshot(rounds):
+    with sandboxes(100000, 1000) as made:
+        for verb, sample in (("snapshot", Sandbox.time_snapshot), ("rollback", Sandbox.time_rollback)):
+            samples = {label: lambda sandbox=sandbox: sample(sandbox) for label, sandbox in made.items()}
+            report(f"{verb}, 100 changed files", "ms", medians(rounds, samples), at_most=2)

@@ -1,19 +1,18 @@
 """The runtimes and the bundles that they are timed on. Runs in mount and network namespaces of its own."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
 from measure import call
+from peers import RUNTIMES
 
 TOP = Path(__file__).resolve().parents[2]
-RUNA = os.environ["RUNA"]
-PEERS = Path(os.environ.get("RUNA_TEST_CACHE", "/var/cache/runa-test")) / "peers/bin"
-CRUN = os.environ.get("CRUN", str(PEERS / "crun"))
-PROGRAMS = {"runa": RUNA, "crun": CRUN, "runc": str(PEERS / "runc")}
 WORK = Path("/run/bench")
 ROOTFS = WORK / "rootfs"
 LIMITS = {
@@ -36,8 +35,23 @@ def set_up():
     (ROOTFS / "etc/group").write_text("root:x:0:\n")
 
 
+def state(name):
+    return WORK / f"state-{list(RUNTIMES).index(name)}"
+
+
 def runtime(name, *words):
-    return [PROGRAMS[name], "--root", str(WORK / f"state-{name}"), *map(str, words)]
+    return [RUNTIMES[name], "--root", str(state(name)), *map(str, words)]
+
+
+@contextlib.contextmanager
+def on_disk():
+    """Yields a scratch directory on the filesystem of /var, as a user's workspace would be. It also holds runa's store."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="runa-bench-") as scratch:
+        os.environ["RUNA_STORE"] = f"{scratch}/store"
+        try:
+            yield Path(scratch)
+        finally:
+            del os.environ["RUNA_STORE"]
 
 
 def bundle(name, args, edit=lambda config: None):
