@@ -42,7 +42,7 @@ static int check(const struct invocation *call, struct error *err)
 const struct verb verb_check = {
 	"check",
 	"",
-	"try whether this host can enforce the profile",
+	"test whether this host can run sandboxes, and say what is missing",
 	.flags_size = sizeof(struct check_flags),
 	.groups = { OPTION_GROUP(check_flags, 0) },
 	.takes_profile = true,

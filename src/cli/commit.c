@@ -27,7 +27,7 @@ static int commit(const struct invocation *call, struct error *err)
 const struct verb verb_commit = {
 	"commit",
 	"ID [PATH...]",
-	"apply a sandbox's held-back changes and remove it, or apply some of them",
+	"apply a --cow sandbox's changes and remove it, or apply some of them",
 	1,
 	ANY_NUMBER,
 	.flags_size = sizeof(struct commit_request),

@@ -20,7 +20,7 @@ static int delete_container(const struct invocation *call, struct error *err)
 const struct verb verb_delete = {
 	"delete",
 	"ID",
-	"remove a container and all that it holds",
+	"remove a container or a sandbox, and discard its --cow changes",
 	1,
 	1,
 	.flags_size = sizeof(struct delete_flags),

@@ -20,7 +20,7 @@ static const struct option diff_flags[] = {
 	OPTION(struct diff_flags, stat, "stat", 0, OPTION_SWITCH, NULL,
 	       "count the changed lines of each file"),
 	OPTION(struct diff_flags, all, "all", 'a', OPTION_SWITCH, NULL,
-	       "do not sum up a project's .git and what git ignores"),
+	       "also show each file in a project's .git, and those that git ignores"),
 };
 
 static void print_json(const struct differences *changes)
@@ -171,7 +171,7 @@ static int diff(const struct invocation *call, struct error *err)
 const struct verb verb_diff = {
 	"diff",
 	"[ID [PATH...]]",
-	"show a sandbox's held-back changes, or list the sandboxes that have some",
+	"show a --cow sandbox's changes, or list the sandboxes that have some",
 	0,
 	ANY_NUMBER,
 	.flags_size = sizeof(struct diff_flags),

@@ -78,7 +78,7 @@ static int failure_status(const void *parsed, const struct error *err)
 const struct verb verb_exec = {
 	"exec",
 	"ID [PROGRAM [ARG...]]",
-	"run another process in a container",
+	"run another process in a container or a detached sandbox",
 	1,
 	ANY_NUMBER,
 	.flags_size = sizeof(struct exec_flags),

@@ -18,7 +18,7 @@ static const struct option global_flags[] = {
 	FLAG(cgroup_manager, "cgroup-manager", 0, OPTION_TEXT, "cgroupfs|systemd|disabled",
 	     "who makes the cgroup"),
 	FLAG(rootless, "rootless", 0, OPTION_TEXT, "true|false|auto",
-	     "do without a cgroup that cannot be made"),
+	     "whether to go on if no cgroup can be made"),
 	FLAG(criu, "criu", 0, OPTION_TEXT, "PATH", NULL),
 	FLAG(version, "version", 'v', OPTION_SWITCH, NULL, "print the version"),
 };
@@ -27,8 +27,9 @@ static const struct option profile_flags[] = {
 	FLAG(profile, "profile", 0, OPTION_TEXT, "NAME",
 	     "agent (default), strict, service, sidecar, none, or one from the policy"),
 	FLAG(policy, "policy", 0, OPTION_TEXT, "FILE",
-	     "the operator's policy (default /etc/runa/policy.json)"),
-	FLAG(waive, "waive", 0, OPTION_TEXTS, "CONTROL[,...]", "do without these controls of the profile"),
+	     "the policy file (default policy.json in /etc/runa, or ~/.config/runa)"),
+	FLAG(waive, "waive", 0, OPTION_TEXTS, "CONTROL[,...]",
+	     "turn off these controls of the profile, such as limits or network"),
 };
 
 static const struct option help_flags[] = {

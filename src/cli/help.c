@@ -6,7 +6,7 @@
 
 void help_print_overview(void)
 {
-	puts("NAME:\n   runa - Open Container Initiative runtime that holds every container to an agent profile\n\n"
+	puts("NAME:\n   runa - sandbox and OCI runtime for code that AI agents write\n\n"
 	     "USAGE:\n   runa [global options] command [command options] [arguments...]\n\nCOMMANDS:");
 	for (const struct verb *const *verb = verbs; *verb; verb++)
 		printf("   %-11s %s\n", (*verb)->name, (*verb)->summary);
@@ -14,6 +14,7 @@ void help_print_overview(void)
 	options_print(stdout, &profile_options);
 	options_print(stdout, &global_options);
 	options_print(stdout, &help_option);
+	puts("\nStart with runa check. For more, see runa COMMAND --help and man runa.");
 }
 
 void help_print_verb(const struct verb *verb)

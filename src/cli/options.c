@@ -165,6 +165,10 @@ void options_print(FILE *out, const struct option_group *group)
 
 		int used = option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
 		used += fprintf(out, "--%s %s", option->name, option->value_name ? option->value_name : "");
-		fprintf(out, "%*s %s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 0, "", option->help);
+		if (used > HELP_COLUMN) {
+			fputc('\n', out);
+			used = 0;
+		}
+		fprintf(out, "%*s %s\n", HELP_COLUMN - used, "", option->help);
 	}
 }

@@ -44,7 +44,7 @@ static int sandbox(const struct invocation *call, struct error *err)
 const struct verb verb_sandbox = {
 	"sandbox",
 	"-c 'SHELL COMMAND' | -- PROGRAM [ARG...]",
-	"run one command in a root built from nothing",
+	"run one command in a sandbox; needs no image and no root",
 	0,
 	ANY_NUMBER,
 	.flags_size = sizeof(struct command_flags),

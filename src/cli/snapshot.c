@@ -63,7 +63,7 @@ static int rollback(const struct invocation *call, struct error *err)
 const struct verb verb_snapshot = {
 	"snapshot",
 	"ID [NAME]",
-	"save a sandbox's held-back changes as they are, and print the name",
+	"save a --cow sandbox's changes as they are, and print the snapshot's name",
 	1,
 	2,
 	.flags_size = sizeof(struct snapshot_flags),

@@ -75,7 +75,7 @@ const struct verb verb_state = {
 const struct verb verb_list = {
 	"list",
 	"",
-	"list the containers of the state directory",
+	"list the containers and sandboxes under --root",
 	0,
 	0,
 	.flags_size = sizeof(struct list_flags),

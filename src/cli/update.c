@@ -44,7 +44,7 @@ static const struct option update_flags[] = {
 
 static const struct option host_flags[] = {
 	OPTION(struct host_changes, allow, "allow-host", 0, OPTION_TEXTS, "HOST[:PORT]",
-	       "lift a denial written the same, or else allow a host"),
+	       "allow a host, or undo the same --deny-host"),
 	OPTION(struct host_changes, deny, "deny-host", 0, OPTION_TEXTS, "HOST[:PORT]",
 	       "deny a host from now on, and cut its connections"),
 };

@@ -20,6 +20,13 @@ load lib/helpers
 	assert_failure 3
 }
 
+@test "a flag that is too long for its column has its help on the next line" {
+	run runa sandbox --help
+	assert_line '  -p, --publish [ADDR:]HOSTPORT:PORT'
+	assert_line --regexp '^ {35}forward a TCP port'
+	assert_line --regexp '^      --cow {24}copy-on-write'
+}
+
 @test "misuse is named" {
 	while IFS='|' read -r words message; do
 		# shellcheck disable=SC2086
