@@ -89,8 +89,9 @@ static int remove_cgroup(const struct exec_call *call, bool failed, struct error
 }
 
 /* If runa is killed, PR_SET_PDEATHSIG reaches only the command itself, and not what that has started. */
-static int start_watchdog(struct exec_call *call, struct error *err)
+static int start_watchdog(void *context, struct error *err)
 {
+	struct exec_call *call = context;
 	const struct record *record = call->request->container->record;
 	struct audit_log no_log = AUDIT_LOG_NONE;
 	struct termination no_message = { .fd = -1 };
@@ -100,9 +101,14 @@ static int start_watchdog(struct exec_call *call, struct error *err)
 		                                   &no_log,
 		                                   &no_message };
 
-	if (watchdog_start(&supervised, &call->watchdog, err) < 0)
+	if (watchdog_start_async(&supervised, &call->watchdog, err) < 0)
 		return -1;
 	return watchdog_set_deadline(call->watchdog.lifeline, call->options.deadline_ms, err);
+}
+
+static int await_watchdog(void *context, struct error *err)
+{
+	return watchdog_await(&((struct exec_call *)context)->watchdog, err);
 }
 
 static int start(const struct command *command, uint64_t deadline_ms, struct error *err)
@@ -110,8 +116,8 @@ static int start(const struct command *command, uint64_t deadline_ms, struct err
 	struct exec_call *call = command->context;
 
 	call->options.deadline_ms = deadline_ms;
-	if (deadline_ms && call->options.own_cgroup && start_watchdog(call, err) < 0)
-		return -1;
+	if (deadline_ms && call->options.own_cgroup)
+		call->options.overlap = (struct exec_overlap){ start_watchdog, await_watchdog, call };
 	if (container_exec(command->container, call->request->process, &call->options, &call->child, err) ==
 	    0)
 		return 0;

@@ -181,6 +181,7 @@ static int spawn(struct exec_state *state, struct child *child, struct error *er
 static int start_child(const struct exec_state *state, struct child *child, struct error *err)
 {
 	const struct child_options *options = &state->options->child;
+	const struct exec_overlap *overlap = &state->options->overlap;
 	struct sync_message message;
 
 	/*
@@ -189,6 +190,8 @@ static int start_child(const struct exec_state *state, struct child *child, stru
 	 */
 	uint64_t deadline_ms = state->options->deadline_ms;
 
+	if (overlap->begin && overlap->begin(overlap->context, err) < 0)
+		return -1;
 	if (state->confinement.process->terminal.value) {
 		if (child_await(state->container, child->channel, deadline_ms, err) < 0 ||
 		    sync_receive(child->channel, &message, err) < 0)
@@ -200,6 +203,7 @@ static int start_child(const struct exec_state *state, struct child *child, stru
 	}
 	if (child_await(state->container, child->channel, deadline_ms, err) < 0 ||
 	    sync_expect(child->channel, SYNC_READY, err) < 0 ||
+	    (overlap->await && overlap->await(overlap->context, err) < 0) ||
 	    child_announce(child, options, "setns", err) < 0 ||
 	    (!options->detach && child_block_signals(err) < 0))
 		return -1;

@@ -87,7 +87,8 @@ static int restrict_files(const struct helper_rights *rights, struct error *err)
 		LIST_APPEND(&scratch, dirs, *dir);
 	if (rights->cgroup)
 		FOR_EACH (dir, rights->cgroup->dirs)
-			LIST_APPEND(&scratch, dirs, { AT_FDCWD, dir->path, .writable = true });
+			if (!dir->borrowed)
+				LIST_APPEND(&scratch, dirs, { AT_FDCWD, dir->path, .writable = true });
 	return landlock_restrict_to(&dirs, err);
 }
 

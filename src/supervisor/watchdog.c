@@ -11,6 +11,8 @@
 /* Leaves the kill, and the line in the log, to a supervisor that is only a little late. */
 #define GRACE_MS 1000
 
+#define WATCHDOG_TITLE "the guard of the timeout"
+
 struct watchdog_args {
 	const struct supervised_container *supervised;
 	int lifeline;
@@ -74,8 +76,8 @@ static int watchdog_main(void *context, struct error *err)
 	return loop_run(&loop, err) < 0 ? end_unsupervised(args->supervised) : 0;
 }
 
-int watchdog_start(const struct supervised_container *supervised, struct watchdog *watchdog,
-                   struct error *err)
+int watchdog_start_async(const struct supervised_container *supervised, struct watchdog *watchdog,
+                         struct error *err)
 {
 	autoclose int theirs = -1;
 
@@ -87,7 +89,7 @@ int watchdog_start(const struct supervised_container *supervised, struct watchdo
 		                             supervised_termination_rule(supervised) };
 	const struct helper helper = {
 		"runa-guard",
-		"the guard of the timeout",
+		WATCHDOG_TITLE,
 		/* It stays uid 0, which owns the cgroup's files. */
 		{ .fds = { fds, ARRAY_LEN(fds) },
 		  .calls = { calls, ARRAY_LEN(calls) },
@@ -95,12 +97,26 @@ int watchdog_start(const struct supervised_container *supervised, struct watchdo
 		.main = watchdog_main,
 		.context = &(struct watchdog_args){ supervised, theirs },
 	};
-	watchdog->pid = helper_spawn(&helper, err);
+	watchdog->pid = helper_spawn_async(&helper, &watchdog->reply_fd, err);
 	return watchdog->pid < 0 ? -1 : 0;
+}
+
+int watchdog_await(struct watchdog *watchdog, struct error *err)
+{
+	autoclose int reply_fd = fd_take(&watchdog->reply_fd);
+
+	return reply_await(reply_fd, WATCHDOG_TITLE, err);
+}
+
+int watchdog_start(const struct supervised_container *supervised, struct watchdog *watchdog,
+                   struct error *err)
+{
+	return watchdog_start_async(supervised, watchdog, err) < 0 ? -1 : watchdog_await(watchdog, err);
 }
 
 void watchdog_end(struct watchdog *watchdog)
 {
 	process_end_child(&watchdog->pid);
 	fd_close(&watchdog->lifeline);
+	fd_close(&watchdog->reply_fd);
 }

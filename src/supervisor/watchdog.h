@@ -14,17 +14,23 @@
 struct watchdog {
 	pid_t pid;
 	int lifeline;
+	int reply_fd; /* until watchdog_await */
 };
 
 #define WATCHDOG_NONE                                                                                        \
 	{                                                                                                    \
-		.lifeline = -1                                                                               \
+		.lifeline = -1, .reply_fd = -1                                                               \
 	}
 #define autowatchdog __attribute__((cleanup(watchdog_end)))
 
 /* End it after a failure too. */
 int watchdog_start(const struct supervised_container *supervised, struct watchdog *watchdog,
                    struct error *err);
+
+/* The same in two steps, between which the caller can do other work. */
+int watchdog_start_async(const struct supervised_container *supervised, struct watchdog *watchdog,
+                         struct error *err);
+int watchdog_await(struct watchdog *watchdog, struct error *err);
 
 /* It kills the container a second after this deadline, unless it has been dismissed. */
 int watchdog_set_deadline(int lifeline, uint64_t deadline_ms, struct error *err);
