@@ -31,6 +31,7 @@ struct attach_state {
 	struct audit_sink sink;
 	struct monitor monitor; /* for the listeners that go to no supervisor */
 	int supervisor;         /* a connection */
+	bool hint_unanswered;   /* the reply to REQUEST_AGENT has not been read from it */
 
 	int proxy;                          /* a connection */
 	struct proxy_sockets proxy_sockets; /* from the first process, until the proxy has them */

@@ -73,8 +73,8 @@ static int open_log(const struct container *container, struct error *err)
 }
 
 /* One connection serves the whole call, since the supervisor keeps a tally for each connection. */
-static int ask_supervisor(const struct container *container, enum request_type type, struct payload payload,
-                          struct error *err)
+static int send_request(const struct container *container, enum request_type type, struct payload payload,
+                        struct error *err)
 {
 	int *connection = &container->attached->supervisor;
 
@@ -82,9 +82,31 @@ static int ask_supervisor(const struct container *container, enum request_type t
 		*connection = channel_connect(container->dir_fd, SUPERVISOR_SOCKET, SOCK_SEQPACKET, err);
 	if (*connection < 0)
 		return fail_context(err, SUPERVISOR_NAME " is gone");
-	if (request_send(*connection, type, &payload) < 0)
-		return fail_errno(err, "reach " SUPERVISOR_NAME);
-	return reply_await(*connection, SUPERVISOR_NAME, err);
+	return request_send(*connection, type, &payload) < 0 ? fail_errno(err, "reach " SUPERVISOR_NAME) : 0;
+}
+
+static int ask_supervisor(const struct container *container, enum request_type type, struct payload payload,
+                          struct error *err)
+{
+	struct attach_state *state = container->attached;
+
+	/* A hint that is refused, as by an earlier release's supervisor, costs only time. */
+	if (state->hint_unanswered && reply_skip(state->supervisor, SUPERVISOR_NAME, err) < 0)
+		return -1;
+	state->hint_unanswered = false;
+	if (send_request(container, type, payload, err) < 0)
+		return -1;
+	return reply_await(state->supervisor, SUPERVISOR_NAME, err);
+}
+
+/* Under an audit the first execve waits for the seccomp agent, which can start while the process does. */
+static void ask_for_agent(const struct container *container)
+{
+	struct error ignored;
+
+	if (container->record->profile->audit && is_supervised(container))
+		container->attached->hint_unanswered =
+			send_request(container, REQUEST_AGENT, (struct payload){ .fd = -1 }, &ignored) == 0;
 }
 
 static int prepare(struct container *container, struct error *err)
@@ -171,6 +193,7 @@ static int exec(struct container *container, struct error *err)
 	if (record->idle_timeout_ms &&
 	    ask_supervisor(container, REQUEST_BUSY, (struct payload){ .fd = -1 }, err) < 0)
 		return -1;
+	ask_for_agent(container);
 	return record->sandbox || is_supervised(container) ? open_log(container, err) : 0;
 }
 
@@ -198,14 +221,12 @@ static int take_listener(struct container *container, struct sync_message *messa
 	if (container->record->profile->audit)
 		log_first_program(container);
 	broker_client_plan(container);
-	if (!is_supervised(container))
-		monitor_add_listener(&state->monitor, fd_take(&listener), filter, &state->sink.tally, NULL);
-	else if (ask_supervisor(
-			 container, REQUEST_LISTENER,
-			 (struct payload){ filter->code, filter->length * sizeof(*filter->code), listener },
-			 err) < 0)
-		return -1;
-	return 1;
+
+	const struct payload payload = { filter->code, filter->length * sizeof(*filter->code), listener };
+	int taken = is_supervised(container) ? ask_supervisor(container, REQUEST_LISTENER, payload, err)
+	                                     : monitor_add_listener(&state->monitor, fd_take(&listener),
+	                                                            filter, &state->sink.tally, NULL, err);
+	return taken < 0 ? -1 : 1;
 }
 
 /* Once its state directory is gone, a log counts against the limits on their number, size and age. */

@@ -97,10 +97,27 @@ int reply_receive(int socket_fd, const char *peer, struct payload *result, struc
 	return 0;
 }
 
+static int await_readable(int socket_fd, const char *peer, struct error *err)
+{
+	return fd_wait(socket_fd, POLLIN, REPLY_TIMEOUT_MS) > 0
+	               ? 0
+	               : fail(err, "%s does not answer; it may have been stopped", peer);
+}
+
+int reply_skip(int socket_fd, const char *peer, struct error *err)
+{
+	struct error ignored;
+
+	if (await_readable(socket_fd, peer, err) < 0)
+		return -1;
+	reply_receive(socket_fd, peer, NULL, &ignored);
+	return 0;
+}
+
 int reply_await(int socket_fd, const char *peer, struct error *err)
 {
-	if (fd_wait(socket_fd, POLLIN, REPLY_TIMEOUT_MS) <= 0)
-		return fail(err, "%s does not answer; it may have been stopped", peer);
+	if (await_readable(socket_fd, peer, err) < 0)
+		return -1;
 	if (reply_receive(socket_fd, peer, NULL, err) == 0)
 		return 0;
 	/*

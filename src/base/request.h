@@ -48,6 +48,9 @@ enum request_type {
 	/* To the secret reader. */
 	REQUEST_SECRET = 17, /* data: a uint32, the secret's position; the result's fd is its file */
 
+	/* To the supervisor, as a hint. An earlier one does not know it. */
+	REQUEST_AGENT = 18, /* a REQUEST_LISTENER will follow, whose agent can be started meanwhile */
+
 	/* To the proxy: see proxy/control_protocol.h. */
 	REQUEST_HOST_RULE = 30,
 	REQUEST_APPLY_HOSTS = 31,
@@ -84,3 +87,6 @@ int reply_receive(int socket_fd, const char *peer, struct payload *result, struc
 
 /* The same for a reply with no result, which it awaits for at most 30 seconds. peer leads the error. */
 int reply_await(int socket_fd, const char *peer, struct error *err);
+
+/* Waits likewise, and drops the reply whatever it says. */
+int reply_skip(int socket_fd, const char *peer, struct error *err);

@@ -114,14 +114,13 @@ static bool take_events(struct monitor *monitor, const struct feed *feed, size_t
 
 static void take_repeats(struct monitor *monitor, const struct feed *feed)
 {
-
 	struct audit_event event;
 
 	for (int number = 0; feed->repeats && number < SYSCALL_LIMIT; number++) {
 		uint64_t count = atomic_exchange(&feed->repeats->of_call[number], 0);
-		const char *name = syscall_name(number);
+		const char *name = count ? syscall_name(number) : NULL;
 
-		if (!count || !name)
+		if (!name)
 			continue;
 		event_deny_call(&event, &monitor->args.hints, name);
 		event.count = count;
@@ -181,15 +180,49 @@ static struct feed *add_feed(struct monitor *monitor, int listener, int channel,
 	return feed;
 }
 
-void monitor_add_listener(struct monitor *monitor, int listener, const struct filter *filter,
-                          struct tally *tally, struct termination *termination)
+/* The one whose agent has been started ahead of its listener, or NULL. */
+static struct feed *find_expecting(const struct monitor *monitor, const struct tally *tally)
 {
-	struct feed *feed = add_feed(monitor, listener, -1, tally);
+	struct feed *feed = monitor->feeds;
 
+	while (feed && !(feed->agent > 0 && feed->listener < 0 && feed->tally == tally))
+		feed = feed->next;
+	return feed;
+}
+
+static void discard_feed(struct monitor *monitor, struct feed *feed)
+{
+	process_end_child(&feed->agent);
+	remove_feed(monitor, feed);
+}
+
+int monitor_expect_listener(struct monitor *monitor, struct tally *tally, struct error *err)
+{
+	if (find_expecting(monitor, tally))
+		return 0;
+
+	struct feed *feed = add_feed(monitor, -1, -1, tally);
+	if (start_agent(monitor, feed, err) == 0)
+		return 0;
+	discard_feed(monitor, feed);
+	return -1;
+}
+
+int monitor_add_listener(struct monitor *monitor, int listener, const struct filter *filter,
+                         struct tally *tally, struct termination *termination, struct error *err)
+{
+	struct feed *feed = find_expecting(monitor, tally);
+
+	if (feed) {
+		feed->listener = listener;
+		return seccomp_agent_send_listener(feed->channel, listener, filter, err);
+	}
+	feed = add_feed(monitor, listener, -1, tally);
 	feed->termination = termination && termination->fd >= 0 ? termination : NULL;
 	feed->filter.length = filter->length;
 	feed->filter.code = memcpy(mem_array(&feed->arena, filter->length, sizeof(*filter->code)),
 	                           filter->code, filter->length * sizeof(*filter->code));
+	return 0;
 }
 
 void monitor_add_channel(struct monitor *monitor, int channel, struct tally *tally)
@@ -199,6 +232,10 @@ void monitor_add_channel(struct monitor *monitor, int channel, struct tally *tal
 
 void monitor_collect(struct monitor *monitor, const struct tally *tally)
 {
+	struct feed *unused = find_expecting(monitor, tally);
+
+	if (unused)
+		discard_feed(monitor, unused);
 	for (const struct feed *feed = monitor->feeds; feed; feed = feed->next) {
 		if (feed->channel >= 0)
 			take_events(monitor, feed, EVENTS_QUEUED);

@@ -4,7 +4,7 @@
  * workload or an agent. If an agent is lost, the loop fails, and its owner must end the workload.
  *
  * A listener gets its agent only when the first notification arrives, so a command that is refused nothing
- * costs no process.
+ * costs no process. An audit is notified of the first execve, so there the agent can be started ahead.
  */
 #pragma once
 
@@ -39,11 +39,17 @@ int monitor_start_broker(struct monitor *monitor, struct error *err);
  * These two take the descriptor. Denials also go to tally, and one that kills is written to termination
  * before it does. Either may be NULL.
  */
-void monitor_add_listener(struct monitor *monitor, int listener, const struct filter *filter,
-                          struct tally *tally, struct termination *termination);
+int monitor_add_listener(struct monitor *monitor, int listener, const struct filter *filter,
+                         struct tally *tally, struct termination *termination, struct error *err);
 
 /* A socket on which another process calls event_send. With no tally, it adds to those of all listeners. */
 void monitor_add_channel(struct monitor *monitor, int channel, struct tally *tally);
+
+/*
+ * Starts the agent for a listener that will be added with this tally and no termination. If none is,
+ * monitor_collect ends the agent. After a failure the listener gets its agent as any other does.
+ */
+int monitor_expect_listener(struct monitor *monitor, struct tally *tally, struct error *err);
 
 /*
  * Takes in all that has been sent or counted so far, and from then on adds nothing to tally, which may be

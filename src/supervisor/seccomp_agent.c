@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/filter.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -14,6 +15,7 @@
 #include "base/list.h"
 #include "base/loop.h"
 #include "base/process.h"
+#include "base/request.h"
 #include "seccomp/filter_rules.h"
 #include "supervisor/predict_denial.h"
 #include "supervisor/taken_port.h"
@@ -29,7 +31,7 @@
 
 struct seccomp_agent {
 	const struct seccomp_agent_args *args;
-	const struct filter *filter;
+	struct filter filter;
 	int listener, channel;
 	struct repeats *repeats;
 	bool sent[SYSCALL_LIMIT];
@@ -214,7 +216,7 @@ static int handle_notification(struct seccomp_agent *agent)
 	if (ioctl(agent->listener, SECCOMP_IOCTL_NOTIF_RECV, &agent->notification) < 0)
 		return errno == ENOENT || errno == EINTR ? 0 : -1;
 
-	uint32_t verdict = filter_run(agent->filter, &agent->notification.data);
+	uint32_t verdict = filter_run(&agent->filter, &agent->notification.data);
 	bool fatal = verdict != SECCOMP_RET_USER_NOTIF || agent->args->hints.profile->seccomp.kill;
 	if (verdict == SECCOMP_RET_USER_NOTIF && answer_by_broker(agent))
 		return 0;
@@ -244,19 +246,14 @@ static int on_listener(struct loop_watch *watch, struct error *err)
 	return 0;
 }
 
-static int ask_for_fast_wakeups(void *context, struct error *err)
+/* EINVAL on older kernels, which are only slower. */
+static void ask_for_fast_wakeups(int listener)
 {
-	const struct seccomp_agent *agent = context;
-
-	(void)err;
-	ioctl(agent->listener, NOTIF_SET_FLAGS,
-	      NOTIF_SYNC_WAKE_UP); /* EINVAL on older kernels, which are only slower */
-	return 0;
+	ioctl(listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
 }
 
-static int agent_main(void *context, struct error *err)
+static int serve_listener(struct seccomp_agent *agent, struct error *err)
 {
-	struct seccomp_agent *agent = context;
 	struct loop_watch listener = { agent->listener, POLLIN, .handle = on_listener, .context = agent };
 	struct loop loop = { 0 };
 
@@ -264,11 +261,40 @@ static int agent_main(void *context, struct error *err)
 	return loop_run(&loop, err);
 }
 
+int seccomp_agent_send_listener(int channel, int listener, const struct filter *filter, struct error *err)
+{
+	const struct payload payload = { filter->code, filter->length * sizeof(*filter->code), listener };
+
+	ask_for_fast_wakeups(listener);
+	return request_send(channel, REQUEST_LISTENER, &payload) < 0
+	               ? fail_errno(err, "pass the seccomp listener to its agent")
+	               : 0;
+}
+
+static int await_listener(struct seccomp_agent *agent, struct error *err)
+{
+	struct sock_filter code[BPF_MAXINSNS];
+	struct payload payload = { code, sizeof(code), -1 };
+
+	if (request_receive(agent->channel, &payload) != REQUEST_LISTENER || payload.fd < 0)
+		return fail(err, "no seccomp listener has come");
+	agent->listener = payload.fd;
+	agent->filter = (struct filter){ .code = code, .length = payload.size / sizeof(*code) };
+	return serve_listener(agent, err);
+}
+
+static int agent_main(void *context, struct error *err)
+{
+	struct seccomp_agent *agent = context;
+
+	return agent->listener < 0 ? await_listener(agent, err) : serve_listener(agent, err);
+}
+
 pid_t seccomp_agent_start(const struct seccomp_agent_args *args, const struct filter *filter, int listener,
                           int channel, struct repeats *repeats, struct error *err)
 {
 	struct seccomp_agent agent = {
-		args, filter, listener, channel, repeats, .pacer.budget = args->budget
+		args, *filter, listener, channel, repeats, .pacer.budget = args->budget
 	};
 	struct landlock_dir proc = { AT_FDCWD, "/proc", .writable = false };
 	const bool audit = args->hints.profile->audit;
@@ -282,10 +308,11 @@ pid_t seccomp_agent_start(const struct seccomp_agent_args *args, const struct fi
 		  .calls = { calls, ARRAY_LEN(calls) - !audit },
 		  .dirs = { &proc, 1 },
 		  .without_landlock = audit },
-		.set_up = ask_for_fast_wakeups,
 		.main = agent_main,
 		.context = &agent,
 	};
 
+	if (listener >= 0)
+		ask_for_fast_wakeups(listener);
 	return helper_spawn_async(&helper, NULL, err);
 }

@@ -42,10 +42,14 @@ uint64_t seccomp_agent_capabilities(const struct seccomp_agent_args *args);
 
 /*
  * Returns its pid without waiting for it. It exits with 0 once no process has the filter, which must be the
- * listener's own. channel is for event_send.
+ * listener's own. channel is for event_send. If listener is -1, it confines itself and then waits for
+ * seccomp_agent_send_listener.
  */
 pid_t seccomp_agent_start(const struct seccomp_agent_args *args, const struct filter *filter, int listener,
                           int channel, struct repeats *repeats, struct error *err);
+
+/* On the parent's end of the channel. Never blocks. */
+int seccomp_agent_send_listener(int channel, int listener, const struct filter *filter, struct error *err);
 
 /* For an event that kills, if the agent awaits_receipt. Never blocks. */
 void seccomp_agent_send_receipt(int channel);

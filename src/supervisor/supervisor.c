@@ -122,10 +122,11 @@ static int serve_request(struct client *client, uint32_t type, struct payload *p
 		client->starts = true;
 		return start_clock(s, err);
 	case REQUEST_LISTENER:
-		monitor_add_listener(&s->monitor, fd_take(&payload->fd),
-		                     filter.length ? &filter : &s->args->filter, &client->tally,
-		                     client->starts ? s->supervised->termination : NULL);
-		return 0;
+		return monitor_add_listener(&s->monitor, fd_take(&payload->fd),
+		                            filter.length ? &filter : &s->args->filter, &client->tally,
+		                            client->starts ? s->supervised->termination : NULL, err);
+	case REQUEST_AGENT:
+		return monitor_expect_listener(&s->monitor, &client->tally, err);
 	case REQUEST_COLLECT:
 		return write_denials(s, &client->tally, payload->fd, err);
 	case REQUEST_CHANNEL:

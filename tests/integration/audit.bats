@@ -24,6 +24,11 @@ find_observer() {
 	OBSERVER=$(pgrep -n -P "$1" -x runa-observer)
 }
 
+# has_observers PARENT COUNT
+has_observers() {
+	[[ $(pgrep -c -P "$1" -x runa-observer) == "$2" ]]
+}
+
 peak_kib() {
 	awk '$1 == "VmHWM:" { print $2 }' "/proc/$1/status"
 }
@@ -212,6 +217,27 @@ peak_kib() {
 	refute grep -q '^ok' "$CONTAINER_OUTPUT"
 	runa delete "$ID"
 	assert_nothing_left
+}
+
+@test "an exec's observer, which starts ahead of it, is confined, and ends if the exec fails to start" {
+	local first
+	audit_container
+	start_container
+	find_supervisor
+	find_observer "$SUPERVISOR"
+	first=$OBSERVER
+	run runa exec "$ID" /missing
+	assert_error 'no such file'
+	wait_until has_observers "$SUPERVISOR" 1
+
+	runa exec --detach "$ID" sleep 999 </dev/null >/dev/null 2>&1
+	has_observers "$SUPERVISOR" 2
+	OBSERVER=$(pgrep -P "$SUPERVISOR" -x runa-observer | grep -vx "$first")
+	assert_equal "$(grep -E '^(Uid|Cap|NoNewPrivs|Seccomp)' "/proc/$OBSERVER/status")" \
+		"$(grep -E '^(Uid|Cap|NoNewPrivs|Seccomp)' "/proc/$first/status")"
+	assert_equal "$(readlink "/proc/$OBSERVER"/fd/* | sed 's/:\[.*//' | sort -u | xargs)" '/dev/null anon_inode:seccomp notify socket'
+	kill -KILL "$OBSERVER"
+	assert_ending supervisor-lost
 }
 
 @test "with nobody left to listen, a refused call still fails" {
