@@ -7,17 +7,20 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-/* The scripts are one line each, so that the shell's line numbers are those of the command. */
+/*
+ * The scripts are one line each, so that the shell's line numbers are those of the command. They silence
+ * stderr with 2<, on which writes fail, since an open for writing would wait for the audit's seccomp agent.
+ */
 #define TAKE_ARGUMENTS                                                                                       \
 	"set -- \"$1\" \"$" SHELL_DIRECTORY_VARIABLE "\" \"$" SHELL_EXPORTS_VARIABLE "\"; "                  \
 	"unset " SHELL_DIRECTORY_VARIABLE " " SHELL_EXPORTS_VARIABLE "; "
 
 /* A command that was meant for one directory must not run in another. The exports follow cd, for OLDPWD. */
 #define RESTORE                                                                                              \
-	"[ -z \"$2\" ] || cd -- \"$2\" 2>/dev/null || { "                                                    \
+	"[ -z \"$2\" ] || cd -- \"$2\" 2</dev/null || { "                                                    \
 	"printf 'runa: the command was not run, since the working directory %s is gone; it is now %s\\n' "   \
 	"\"$2\" \"$(pwd)\" >&2; set -- 'cd .; false' '' \"$3\"; }; "                                         \
-	"command eval \"$3\" 2>/dev/null; unset _runa_command; _runa_command=$1; set --; "
+	"command eval \"$3\" 2</dev/null; unset _runa_command; _runa_command=$1; set --; "
 
 #define SAVE "command pwd; command printf '\\0'; export -p; command printf '\\0'; "
 
@@ -35,9 +38,9 @@ const char *shell_script(bool saves)
 {
 	if (!saves)
 		return TAKE_ARGUMENTS RESTORE "eval \"$_runa_command\"";
-	return TAKE_ARGUMENTS "{ export -p; printf '\\0'; } >&0; " RESTORE "{ " SAVE "} >&0 2>/dev/null; "
+	return TAKE_ARGUMENTS "{ export -p; printf '\\0'; } >&0; " RESTORE "{ " SAVE "} >&0 2</dev/null; "
 			      "eval \"$_runa_command\" </dev/null; { set -- \"$?\"; set +euvx; " SAVE
-			      "} >&0 2>/dev/null; exit \"$1\"";
+			      "} >&0 2</dev/null; exit \"$1\"";
 }
 
 /* A line within a value may look like another variable. To unset that one too does no harm. */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/channel.h"
+#include "base/clock.h"
 #include "base/document.h"
 #include "base/fd.h"
 #include "base/file.h"
@@ -18,6 +19,12 @@
 
 /* More than a pipe can hold. It bounds the last reads, in case a process goes on writing. */
 #define MAX_LAST_READS 32
+
+/*
+ * bash writes its state a line at a time, and to wake for each costs more than a short command does. So the
+ * pipe on stdin is at first left to hold it. Only a state that fills the pipe has to wait.
+ */
+#define STATE_DELAY_MS 20
 
 /* Returns whether it has read anything. */
 static bool read_stream(struct task *task, struct loop_watch *stream)
@@ -35,6 +42,7 @@ static bool read_stream(struct task *task, struct loop_watch *stream)
 static int on_stream(struct loop_watch *watch, struct error *err)
 {
 	(void)err;
+	watch->events = POLLIN;
 	read_stream(watch->context, watch);
 	return 0;
 }
@@ -120,6 +128,8 @@ int task_start(struct task *task, struct loop *loop, int runa_fd, const struct t
 		*stream = (struct loop_watch){ -1, POLLIN, .handle = on_stream, .context = task };
 		loop_add(loop, stream);
 	}
+	task->streams[STDIN_FILENO].events = 0;
+	task->streams[STDIN_FILENO].deadline_ms = clock_now_ms() + STATE_DELAY_MS;
 	loop_add(loop, &task->reply);
 	if (channel_pair(&task->reply.fd, &theirs, err) == 0 && send_files(task, request, err) == 0 &&
 	    send_work(runa_fd, request, theirs, err) == 0)

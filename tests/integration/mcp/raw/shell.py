@@ -18,7 +18,8 @@ def check_state(s):
     assert traced["stdout"] == "one\n" and "_runa" not in traced["stderr"] and "export" not in traced["stderr"], traced
     assert s.sh("pwd; wc -c <file; mkdir gone; cd gone; rmdir ../gone") == "/tmp\n0\n"
     lost = s.do("shell", command="touch ran")
-    assert lost["exitCode"] == 1 and "/tmp/gone is gone; it is now /workspace" in lost["stderr"], lost
+    assert (lost["exitCode"], lost["stderr"]) == (
+        1, "runa: the command was not run, since the working directory /tmp/gone is gone; it is now /workspace\n"), lost
     assert s.sh("pwd; ls") == "/workspace\na 'b\n"
     assert "120 KiB" in s.do("shell", command="export BIG=$(head -c 130000 /dev/zero | tr '\\0' x)")["stderr"]
     assert s.sh('echo "${BIG-unset} $PYTHONPATH"') == "unset src\n"
