@@ -87,15 +87,10 @@ static void write_event(struct audit_log *log, struct audit_event *event)
 	event->count = 0;
 }
 
-static size_t recent_count(const struct audit_log *log)
-{
-	return log->seen < AUDIT_LOG_RECENT ? log->seen : AUDIT_LOG_RECENT;
-}
-
 void audit_log_flush(struct audit_log *log)
 {
-	for (size_t i = 0; i < recent_count(log); i++)
-		write_event(log, &log->recent[i]);
+	FOR_EACH (row, log->recent)
+		write_event(log, row);
 	log->due_ms = 0;
 }
 
@@ -118,8 +113,6 @@ void audit_log_add(struct audit_log *log, const struct audit_event *event)
 		counters_add(&log->counters, COUNTER_OF_DENIALS(event->layer), event->count);
 	if (log->fd < 0 && (!log->header || audit_log_create(log, &ignored) < 0))
 		return;
-	if (!log->recent)
-		log->recent = mem_array(log->arena, AUDIT_LOG_RECENT, sizeof(*log->recent));
 
 	struct audit_event shortened;
 	if (event->layer == LAYER_REQUEST && log_size(log) > ROOM_FOR_PATHS) {
@@ -128,12 +121,14 @@ void audit_log_add(struct audit_log *log, const struct audit_event *event)
 		event = &shortened;
 	}
 
-	struct audit_event *row = event_find(log->recent, recent_count(log), event);
+	struct audit_event *row = event_find(log->recent.items, log->recent.len, event);
 	if (row) {
 		add_repeat(log, row, event);
 		return;
 	}
-	row = &log->recent[log->seen++ % AUDIT_LOG_RECENT];
+	if (log->recent.len < AUDIT_LOG_RECENT)
+		LIST_APPEND(log->arena, log->recent, { 0 });
+	row = &log->recent.items[log->seen++ % AUDIT_LOG_RECENT];
 	write_event(log, row);
 	*row = *event;
 	write_event(log, row);

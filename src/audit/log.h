@@ -21,7 +21,7 @@ struct audit_log {
 	const char *root;
 	const struct log_line *header;
 
-	struct audit_event *recent; /* AUDIT_LOG_RECENT of them, each counting its unwritten repeats */
+	struct audit_events recent; /* up to AUDIT_LOG_RECENT, each counting its unwritten repeats */
 	size_t seen;                /* how many have passed through recent */
 	uint64_t due_ms;            /* when audit_log_flush is next wanted, or 0 */
 	uint64_t dropped;           /* since the last "cut" line */

@@ -181,7 +181,8 @@ int cgroup_destroy(const struct cgroup *cgroup, struct error *err)
 /* On v1 a command gets directories of its own only to be killed and, in a nested cgroup, to be measured. */
 static bool child_needs(const struct cgroup *cgroup, const struct cgroup_dir *dir)
 {
-	static const char *const measured[] = { "memory", "cpuacct", "pids" };
+	/* A hybrid host's v2 directory has the CPU time in cpu.stat. */
+	const char *const measured[] = { "memory", "pids", cgroup_dir_find(cgroup, "") ? "" : "cpuacct" };
 
 	FOR_EACH_ROW (controller, measured)
 		if (cgroup->nested && dir == cgroup_dir_find(cgroup, *controller) &&

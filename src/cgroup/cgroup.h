@@ -135,6 +135,7 @@ struct cgroup_usage {
 	struct oci_u64 cpu_usec, peak_memory, oom_kills, forks_refused;
 };
 void cgroup_read_usage(const struct cgroup *cgroup, struct cgroup_usage *usage);
+void cgroup_read_refusals(const struct cgroup *cgroup, struct cgroup_usage *usage); /* only the last two */
 
 /* The limits in force, as the kernel reports them. Absent means unlimited; swap is on top of memory. */
 struct cgroup_limits {

@@ -28,14 +28,11 @@ static struct oci_u64 read_figure(const struct cgroup *cgroup, const char *contr
 	return key ? cgroup_file_keyed(fd, file, key) : cgroup_file_number(fd, file);
 }
 
-void cgroup_read_usage(const struct cgroup *cgroup, struct cgroup_usage *usage)
+void cgroup_read_refusals(const struct cgroup *cgroup, struct cgroup_usage *usage)
 {
 	bool v2 = cgroup->unified;
 
 	*usage = (struct cgroup_usage){
-		.cpu_usec = read_figure(cgroup, "", "cpu.stat", "usage_usec"),
-		.peak_memory =
-			read_figure(cgroup, "memory", v2 ? "memory.peak" : "memory.max_usage_in_bytes", NULL),
 		.oom_kills = read_figure(cgroup, "memory", v2 ? "memory.events" : "memory.oom_control",
 		                         "oom_kill"),
 		.forks_refused = read_figure(cgroup, "pids", "pids.events", "max"),
@@ -43,6 +40,14 @@ void cgroup_read_usage(const struct cgroup *cgroup, struct cgroup_usage *usage)
 	/* Before Linux 6.11 a refusal is counted only where the fork was tried. */
 	if (v2 && cgroup->nested && usage->forks_refused.value == 0)
 		usage->forks_refused = read_figure(cgroup, "pids", CGROUP_LEAF "/pids.events", "max");
+}
+
+void cgroup_read_usage(const struct cgroup *cgroup, struct cgroup_usage *usage)
+{
+	cgroup_read_refusals(cgroup, usage);
+	usage->peak_memory = read_figure(cgroup, "memory",
+	                                 cgroup->unified ? "memory.peak" : "memory.max_usage_in_bytes", NULL);
+	usage->cpu_usec = read_figure(cgroup, "", "cpu.stat", "usage_usec");
 	if (!usage->cpu_usec.set) {
 		usage->cpu_usec = read_figure(cgroup, "cpuacct", "cpuacct.usage", NULL);
 		usage->cpu_usec.value /= 1000;

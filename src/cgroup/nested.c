@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/fd.h"
 #include "base/file.h"
@@ -10,12 +11,13 @@
 #include "cgroup/controllers.h"
 #include "cgroup/dirs.h"
 #include "cgroup/files.h"
+#include "cgroup/layout.h"
 
 #define V1_QUOTA "cpu.cfs_quota_us"
 
 typedef int child_action(const struct cgroup_dir *dir, const char *child, struct error *err);
 
-/* A hierarchy has only some of these. The period comes before the quota, which is judged by it. */
+/* A hierarchy has only those of its controllers. The period comes before the quota, which is judged by it. */
 static const char *const repeated[] = {
 	"memory.max", "cpu.max", "memory.limit_in_bytes", "cpu.cfs_period_us", V1_QUOTA,
 };
@@ -36,6 +38,11 @@ int cgroup_repeat_limits(const struct cgroup_dir *dir, const char *child, struct
 	autoarena struct oci_arena scratch = { 0 };
 
 	FOR_EACH_ROW (file, repeated) {
+		const char *controller = mem_strndup(&scratch, *file, strcspn(*file, "."));
+
+		if (*dir->controllers && !cgroup_list_has(dir->controllers, controller))
+			continue;
+
 		const char *value =
 			cgroup_file_text(&scratch, AT_FDCWD, path_from(&scratch, dir->path, *file), err);
 

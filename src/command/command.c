@@ -57,7 +57,7 @@ static void measure(const struct command *command, const struct cgroup_usage *be
 	cgroup_read_usage(command->cgroup, usage);
 	if (!has_own_cgroup(command))
 		return;
-	cgroup_read_usage(command->container->record->cgroup, &after);
+	cgroup_read_refusals(command->container->record->cgroup, &after);
 	if (!usage->oom_kills.set)
 		usage->oom_kills.value = growth(before->oom_kills, after.oom_kills);
 	if (!usage->forks_refused.value)
@@ -116,7 +116,7 @@ int command_run(const struct command *command, struct report *report, struct err
 	if (command->gather_denials)
 		layers_watch_begin(command->container, &layers);
 	if (has_own_cgroup(command))
-		cgroup_read_usage(command->container->record->cgroup, &before);
+		cgroup_read_refusals(command->container->record->cgroup, &before);
 	if (start_and_wait(command, &result.outcome, err) < 0) {
 		child_abandon(command->child, command->options, err);
 		return -1;
