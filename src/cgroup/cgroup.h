@@ -97,6 +97,8 @@ struct cgroup_entry {
  */
 int cgroup_entry_open(const struct cgroup *cgroup, pid_t beside, struct cgroup_entry *entry,
                       struct error *err);
+/* Whether it has only v1 directories, so that a process can be cloned before they exist. */
+bool cgroup_is_entered_by_writes(const struct cgroup *cgroup);
 /* Trades clone_fd, if there is one, for a cgroup.procs that cgroup_enter writes. */
 int cgroup_entry_avoid_clone(struct cgroup_entry *entry, struct error *err);
 int cgroup_enter(const struct cgroup_entry *entry, struct error *err); /* in the child, single-threaded */

@@ -90,6 +90,11 @@ int cgroup_entry_open(const struct cgroup *cgroup, pid_t beside, struct cgroup_e
 	return 0;
 }
 
+bool cgroup_is_entered_by_writes(const struct cgroup *cgroup)
+{
+	return cgroup_exists(cgroup) && !cgroup_dir_find(cgroup, "");
+}
+
 int cgroup_entry_avoid_clone(struct cgroup_entry *entry, struct error *err)
 {
 	autoclose int dir_fd = fd_take(&entry->clone_fd);

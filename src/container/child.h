@@ -39,6 +39,12 @@ struct spawn_args {
 	struct confinement *confinement;
 	const char *initial_cpus; /* to run on until it is in its cgroup, or NULL */
 
+	/*
+	 * If set, the child makes its network namespace itself and then runs this, while runa makes its cgroup.
+	 * runa calls child_hand_cgroup before it touches that namespace. See child_can_start_early.
+	 */
+	int (*early)(void *context, struct error *err);
+
 	/* Runs in the child once it is prepared and in its cgroup and namespaces. Returns only on failure. */
 	int (*main)(void *context, struct error *err);
 	void *context;
@@ -53,6 +59,8 @@ int child_check_options(const struct child_options *options, const struct oci_pr
  * subreaper inherits it when runa exits.
  */
 int child_spawn(const struct spawn_args *args, struct child *child, struct error *err);
+bool child_can_start_early(const struct ns_set *namespaces);
+int child_hand_cgroup(const struct child *child, const struct cgroup_entry *entry, struct error *err);
 int child_release(struct child *child, const struct confinement *confinement, struct error *err);
 
 /* Sends the pty's master to the console socket, or keeps it for runa to copy. Takes master. */

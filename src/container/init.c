@@ -39,16 +39,22 @@ static int leave_session(struct init *init, struct error *err)
 	return process_attrs_reset_cpus(err) < 0 ? -1 : confine_leave_session(&init->confinement, err);
 }
 
-static int set_up_namespaces(struct init *init, struct error *err)
+int init_set_up_network(void *context, struct error *err)
 {
+	const struct init *init = context;
 	const struct profile *profile = init->confinement.container->record->profile;
 
-	if (init->namespaces.create & CLONE_NEWTIME &&
-	    ns_create_time(init->confinement.proc_fd, &config_of(init)->linux_->time_offsets, err) < 0)
-		return -1;
 	if (profile_enforces(profile, CONTROL_NETWORK))
 		return profile->loopback ? links_configure_loopback(err) : 0;
 	return init->namespaces.create & CLONE_NEWNET ? links_raise_loopback(err) : 0;
+}
+
+static int set_up_namespaces(struct init *init, struct error *err)
+{
+	if (init->namespaces.create & CLONE_NEWTIME &&
+	    ns_create_time(init->confinement.proc_fd, &config_of(init)->linux_->time_offsets, err) < 0)
+		return -1;
+	return init->starts_early ? 0 : init_set_up_network(init, err);
 }
 
 static int run_attachments(struct init *init, struct error *err)

@@ -11,10 +11,12 @@ struct init {
 	struct rootfs_plan *rootfs;
 	enum init_mode mode;
 	bool decoy_network; /* see init.c */
+	bool starts_early;  /* init_set_up_network has run before init_main */
 };
 
 /* Whether runa has hooks to run between the mounts and the change of root. */
 bool init_pauses_for_hooks(const struct oci_config *config);
 
 /* For struct spawn_args, with a struct init. */
+int init_set_up_network(void *context, struct error *err);
 int init_main(void *context, struct error *err);

@@ -196,14 +196,30 @@ static int create_cgroup(struct launch *launch, pid_t pid, struct error *err)
 	return 0;
 }
 
+static int create_empty_cgroup(struct launch *launch, struct error *err)
+{
+	return create_cgroup(launch, 0, err) < 0
+	               ? -1
+	               : cgroup_entry_open(launch->container->record->cgroup, 0, &launch->cgroup_entry, err);
+}
+
 static int create_cgroup_ahead(struct launch *launch, struct error *err)
 {
 	const struct cgroup *cgroup = launch->container->record->cgroup;
 
 	if (cgroup_needs_process(cgroup))
 		return 0;
-	return create_cgroup(launch, 0, err) < 0 ? -1
-	                                         : cgroup_entry_open(cgroup, 0, &launch->cgroup_entry, err);
+	launch->init.starts_early =
+		cgroup_is_entered_by_writes(cgroup) && child_can_start_early(&launch->init.namespaces);
+	return launch->init.starts_early ? 0 : create_empty_cgroup(launch, err);
+}
+
+static int create_cgroup_beside(struct launch *launch, struct error *err)
+{
+	if (!launch->init.starts_early)
+		return 0;
+	return create_empty_cgroup(launch, err) < 0 ? -1
+	                                            : child_hand_cgroup(launch->child, &launch->cgroup_entry, err);
 }
 
 static int spawn(struct launch *launch, struct error *err)
@@ -212,6 +228,7 @@ static int spawn(struct launch *launch, struct error *err)
 		.namespaces = &launch->init.namespaces,
 		.cgroup = &launch->cgroup_entry,
 		.confinement = &launch->init.confinement,
+		.early = launch->init.starts_early ? init_set_up_network : NULL,
 		.main = init_main,
 		.context = &launch->init,
 	};
@@ -297,6 +314,7 @@ static const struct {
 	{ "mount plan", plan_rootfs },
 	{ "cgroup", create_cgroup_ahead },
 	{ "process", spawn },
+	{ "v1 cgroup", create_cgroup_beside }, /* while the child makes its network namespace */
 	{ "preparation", prepare_child },
 	{ "record", note_process }, /* while the child is busy with its mounts */
 	{ "set-up", serve_child },

@@ -10,6 +10,7 @@
 #include "base/channel.h"
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/list.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/process.h"
@@ -37,6 +38,30 @@ static int enter_cgroup(const struct spawn_args *args, struct error *err)
 	return 0;
 }
 
+/* A network namespace is most of a clone's cost, and about as much as a cgroup in each v1 hierarchy. */
+static int start_early(const struct spawn_args *args, struct error *err)
+{
+	if (unshare(CLONE_NEWNET) < 0)
+		return fail_errno(err, "create a network namespace");
+	return args->early(args->context, err) < 0 ? -1
+	                                           : sync_signal(args->confinement->channel, SYNC_UNSHARED, err);
+}
+
+static int await_release(const struct spawn_args *args, struct error *err)
+{
+	struct cgroup_entry *entry = args->cgroup;
+	struct sync_message message;
+
+	while (sync_receive(args->confinement->channel, &message, err) == 0) {
+		if (message.type == SYNC_PREPARED)
+			return 0;
+		if (message.type != SYNC_CGROUP || entry->count == ARRAY_LEN(entry->fds))
+			return sync_unexpected(&message, err);
+		entry->fds[entry->count++] = message.fd;
+	}
+	return -1;
+}
+
 static _Noreturn void run_child(const struct spawn_args *args)
 {
 	struct confinement *confinement = args->confinement;
@@ -48,7 +73,8 @@ static _Noreturn void run_child(const struct spawn_args *args)
 	 */
 	close(confinement->container->dir_fd);
 	log_forget_warnings();
-	if (sync_expect(confinement->channel, SYNC_PREPARED, &err) == 0 && enter_cgroup(args, &err) == 0)
+	if ((!args->early || start_early(args, &err) == 0) && await_release(args, &err) == 0 &&
+	    enter_cgroup(args, &err) == 0)
 		args->main(args->context, &err);
 	sync_abort(confinement->channel, &err);
 }
@@ -57,8 +83,9 @@ static _Noreturn void run_child(const struct spawn_args *args)
 static pid_t clone_child(const struct spawn_args *args, uint64_t extra_flags, int parent_end,
                          struct error *err)
 {
+	int left_to_child = LATE_NAMESPACES | (args->early ? CLONE_NEWNET : 0);
 	struct clone_args clone = {
-		.flags = (unsigned)(args->namespaces->create & ~LATE_NAMESPACES) | extra_flags,
+		.flags = (unsigned)(args->namespaces->create & ~left_to_child) | extra_flags,
 		.exit_signal = extra_flags & CLONE_PARENT ? 0 : SIGCHLD,
 	};
 
@@ -209,6 +236,19 @@ int child_spawn(const struct spawn_args *args, struct child *child, struct error
 		return -1;
 	child->pidfd = process_open(child->pid);
 	return child->pidfd < 0 ? fail_errno(err, "open the container's process") : 0;
+}
+
+bool child_can_start_early(const struct ns_set *namespaces)
+{
+	return is_direct(namespaces) && namespaces->create & CLONE_NEWNET;
+}
+
+int child_hand_cgroup(const struct child *child, const struct cgroup_entry *entry, struct error *err)
+{
+	for (size_t i = 0; i < entry->count; i++)
+		if (sync_send(child->channel, (struct sync_message){ SYNC_CGROUP, 0, entry->fds[i] }, err) < 0)
+			return -1;
+	return sync_expect(child->channel, SYNC_UNSHARED, err);
 }
 
 int child_release(struct child *child, const struct confinement *confinement, struct error *err)

@@ -26,6 +26,8 @@ enum sync_type {
 	SYNC_EXITED = 15,       /* to runa, from a reaper; value is the program's wait status */
 	SYNC_PROXY_SOCKET = 16, /* to runa, with the proxy's socket number value */
 	SYNC_NEED_DEVICE = 17,  /* to runa: make device number value, and answer with SYNC_SOURCE */
+	SYNC_UNSHARED = 18,     /* to runa: the process has made its own network namespace */
+	SYNC_CGROUP = 19,       /* to the process, before SYNC_PREPARED, with a descriptor for cgroup_enter */
 };
 
 struct sync_message {
