@@ -15,6 +15,7 @@
 #include "base/fd.h"
 #include "base/kernel.h"
 #include "base/list.h"
+#include "base/loop.h"
 #include "base/process.h"
 #include "base/request.h"
 #include "helper/launcher.h"
@@ -23,12 +24,16 @@
 #define LOOKUP_NAME "the process for lookups"
 
 /* Files can only be read. */
-static const struct helper_rule calls[] = {
+static const struct helper_rule worker_calls[] = {
 	{ .names = LOOKUP_PLAIN_CALLS },
 	{ "openat", { ARGUMENT_IS, 2, O_RDONLY | O_CLOEXEC } },
 	{ "ioctl", { ARGUMENT_IS, 1, FIONREAD } },
 	{ "prctl", { ARGUMENT_IS, 0, PR_SET_PDEATHSIG } },
 };
+
+/* Filters stack, so it must also allow what the workers do. */
+static const struct helper_rule starter_calls = { .names = HELPER_SPAWN_CALLS " " LOOKUP_PLAIN_CALLS
+	                                                   " ioctl pidfd_open pidfd_send_signal waitid" };
 
 int lookup_own_addresses(struct oci_arena *arena, struct address_ranges *own, struct error *err)
 {
@@ -76,6 +81,12 @@ struct worker {
 	struct pacer pacer;
 };
 
+/* A lookup can block for long, and must not outlive the proxy. setresuid clears this, so it comes late. */
+static int die_with_parent(struct error *err)
+{
+	return prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0 ? fail_errno(err, "ask to die with the proxy") : 0;
+}
+
 /* All workers block in recvmsg on one socket, and the kernel gives each question to one of them. */
 static int worker_main(void *context, struct error *err)
 {
@@ -83,12 +94,8 @@ static int worker_main(void *context, struct error *err)
 	struct lookup_question question;
 	struct payload request = { &question, sizeof(question), -1 };
 
-	/*
-	 * A lookup can block for long, and must not outlive the proxy. setresuid clears this, so it comes
-	 * only now.
-	 */
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0)
-		return fail_errno(err, "ask to die with the proxy");
+	if (die_with_parent(err) < 0)
+		return -1;
 	while (request_receive(worker->channel, &request) == REQUEST_RESOLVE &&
 	       request.size == sizeof(question) && request.fd < 0) {
 		struct lookup_answer answer = { .number = question.number };
@@ -102,64 +109,113 @@ static int worker_main(void *context, struct error *err)
 	return 0;
 }
 
-/* A socket for each worker, so that the death of one is an end of file and not a wait. */
-struct replies {
-	int items[LOOKUP_WORKERS];
-	size_t len;
+/* nsswitch.conf may name any module, and that any file. */
+static struct landlock_dir everything = { AT_FDCWD, "/", .writable = false };
+
+struct starter {
+	struct worker worker;
+	size_t wanted, alive;
+	struct loop_watch exits[LOOKUP_WORKERS]; /* on pidfds */
 };
 
-static void replies_close(struct replies *replies)
+static void end_worker(struct loop_watch *watch)
 {
-	while (replies->len)
-		fd_close(&replies->items[--replies->len]);
+	siginfo_t ignored;
+
+	process_signal(watch->fd, SIGKILL);
+	waitid(P_PIDFD, (id_t)watch->fd, &ignored, WEXITED);
+	fd_close(&watch->fd);
+}
+
+static int on_worker_exit(struct loop_watch *watch, struct error *err)
+{
+	struct starter *starter = watch->context;
+
+	(void)err;
+	end_worker(watch);
+	return --starter->alive == 0;
+}
+
+/* A worker that cannot be confined exits before it has read a question. */
+static void start_workers(struct starter *starter, struct loop *loop, struct error *err)
+{
+	const struct helper helper = {
+		"runa-lookup",
+		LOOKUP_NAME,
+		{ .fds = { &starter->worker.channel, 1 },
+		  .calls = { worker_calls, ARRAY_LEN(worker_calls) },
+		  .dirs = { &everything, 1 } },
+		.main = worker_main,
+		.context = &starter->worker,
+	};
+
+	while (starter->alive < starter->wanted) {
+		pid_t pid = helper_spawn_async(&helper, NULL, err);
+		int pidfd = pid < 0 ? -1 : process_open(pid);
+
+		if (pidfd < 0)
+			return;
+		starter->exits[starter->alive] =
+			(struct loop_watch){ pidfd, POLLIN, .handle = on_worker_exit, .context = starter };
+		loop_add(loop, &starter->exits[starter->alive++]);
+	}
+}
+
+/* It reads no question. It ends when the proxy hangs up, or when no worker is left, which the proxy then sees. */
+static int starter_main(void *context, struct error *err)
+{
+	struct starter *starter = context;
+	struct loop_watch proxy = { .fd = starter->worker.channel, .events = POLLIN };
+	struct loop loop = { 0 };
+
+	loop_add(&loop, &proxy);
+	if (die_with_parent(err) < 0 || loop_run(&loop, err) < 0)
+		return -1;
+	if (proxy.revents != POLLIN)
+		return 0;
+	proxy.events = 0;
+	start_workers(starter, &loop, err);
+
+	size_t started = starter->alive;
+	int result = started ? loop_run(&loop, err) : -1;
+	for (size_t i = 0; i < started; i++)
+		if (starter->exits[i].fd >= 0)
+			end_worker(&starter->exits[i]);
+	return result < 0 ? -1 : 0;
 }
 
 int lookup_start(struct lookup_pool *pool, size_t workers, const struct address_ranges *own,
                  struct budget *budget, bool leave_root, struct error *err)
 {
-	__attribute__((cleanup(replies_close))) struct replies replies = { .len = 0 };
 	autoclose int theirs = -1;
 
 	if (channel_pair(&pool->channel, &theirs, err) < 0)
 		return -1;
-	/* nsswitch.conf may name any module, and that any file. */
-	struct landlock_dir everything = { AT_FDCWD, "/", .writable = false };
+
 	const struct helper helper = {
-		"runa-lookup",
+		"runa-lookups",
 		LOOKUP_NAME,
 		{ .fds = { &theirs, 1 },
 		  .leave_root = leave_root,
-		  .calls = { calls, ARRAY_LEN(calls) },
+		  .calls = { &starter_calls, 1 },
 		  .dirs = { &everything, 1 } },
-		.main = worker_main,
-		.context = &(struct worker){ theirs, own, { .budget = budget } },
+		.main = starter_main,
+		.context = &(struct starter){ { theirs, own, { .budget = budget } }, .wanted = workers },
 	};
-	pool->pidfds.len = workers;
-	FOR_EACH (pidfd, pool->pidfds) {
-		int *reply_fd = &replies.items[replies.len++];
-
-		*reply_fd = -1;
-		pid_t pid = helper_spawn_async(&helper, reply_fd, err);
-		if (pid < 0)
-			return -1;
-		if ((*pidfd = process_open(pid)) < 0)
-			return fail_errno(err, "open " LOOKUP_NAME);
-	}
-	FOR_EACH (reply_fd, replies)
-		if (reply_await(*reply_fd, LOOKUP_NAME, err) < 0)
-			return -1;
-	return 0;
+	pid_t pid = helper_spawn(&helper, err);
+	if (pid < 0)
+		return -1;
+	pool->pidfd = process_open(pid);
+	return pool->pidfd < 0 ? fail_errno(err, "open " LOOKUP_NAME) : 0;
 }
 
 void lookup_stop(struct lookup_pool *pool)
 {
 	siginfo_t ignored;
 
-	FOR_EACH (pidfd, pool->pidfds)
-		process_signal(*pidfd, SIGKILL);
 	fd_close(&pool->channel);
-	FOR_EACH (pidfd, pool->pidfds)
-		waitid(P_PIDFD, (id_t)*pidfd, &ignored, WEXITED);
+	if (pool->pidfd >= 0)
+		waitid(P_PIDFD, (id_t)pool->pidfd, &ignored, WEXITED);
 }
 
 bool lookup_ask(const struct lookup_pool *pool, uint32_t number, const char *name, bool search)

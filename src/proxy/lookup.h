@@ -1,6 +1,7 @@
 /*
  * Resolves names. getaddrinfo blocks, opens files and loads NSS modules, so it runs in a pool of helpers
- * (runa-lookup), which take questions from one socket and end with the proxy. A pool keeps the network
+ * (runa-lookup), which take questions from one socket and end with the proxy. Most commands ask for no
+ * name, so a pool is one process (runa-lookups), which starts them at the first question. It keeps the network
  * namespace and the root that the proxy had when it started the pool.
  */
 #pragma once
@@ -34,17 +35,13 @@ struct lookup_answer {
 };
 
 struct lookup_pool {
-	int channel; /* -1 until it is started */
-	struct {
-		int items[LOOKUP_WORKERS];
-		size_t len;
-	} pidfds;
+	int channel, pidfd; /* -1 until it is started */
 };
 
 /* Adds the addresses of the caller's network namespace. */
 int lookup_own_addresses(struct oci_arena *arena, struct address_ranges *own, struct error *err);
 
-/* Returns once all are confined. own holds addresses that count as the host's beside their namespace's. */
+/* Returns once the pool is confined. own holds addresses that count as the host's beside their namespace's. */
 int lookup_start(struct lookup_pool *pool, size_t workers, const struct address_ranges *own,
                  struct budget *budget, bool leave_root, struct error *err);
 void lookup_stop(struct lookup_pool *pool);

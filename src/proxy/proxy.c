@@ -417,8 +417,7 @@ static int confine(const struct proxy *proxy, int connection, struct error *err)
 			LIST_APPEND(arena, calls, *rule);
 	FOR_EACH_ROW (pool, pools) {
 		LIST_APPEND(arena, fds, (*pool)->channel);
-		FOR_EACH (pidfd, (*pool)->pidfds)
-			LIST_APPEND(arena, fds, *pidfd);
+		LIST_APPEND(arena, fds, (*pool)->pidfd);
 	}
 	if (args->ports.len) {
 		LIST_APPEND(arena, calls, port_calls);
@@ -515,8 +514,8 @@ static int proxy_main(void *context, struct error *err)
 		&arena,
 		.egress = args->egress,
 		.sockets = *args->sockets,
-		.lookups.channel = -1,
-		.proxy_lookup.channel = -1,
+		.lookups = { -1, -1 },
+		.proxy_lookup = { -1, -1 },
 		.inspector = { .channel = args->inspector_fd, .events = args->inspector_events_fd },
 		.denials = { args->hints, args->denials_fd },
 		.inbound.maker = { .channel = -1, .pidfd = -1 },

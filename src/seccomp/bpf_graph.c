@@ -3,7 +3,7 @@
 #include "base/list.h"
 
 /* A program has at most BPF_MAXINSNS nodes, so chains stay short. */
-#define BUCKET_BITS 12
+#define BUCKET_BITS 10
 
 /* How many single numbers are tested in a row before the search gets another level. */
 #define MAX_HOLES 3
