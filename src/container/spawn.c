@@ -115,21 +115,28 @@ static pid_t clone_child(const struct spawn_args *args, uint64_t extra_flags, in
  * itself could not leave a user namespace again, and setns on a pid namespace moves only later children. So
  * the child never has the host's root directory while a container's processes can see it.
  */
-static _Noreturn void run_go_between(const struct spawn_args *args)
+static pid_t join_and_clone(const struct spawn_args *args, int parent_end, struct error *err)
 {
 	const struct confinement *c = args->confinement;
-	struct error err;
-	pid_t pid = -1;
 
-	if (process_attrs_grant(c->proc_fd, 0, c->process, &err) < 0 ||
-	    process_attrs_set_cpus("process.execCPUAffinity.initial", args->initial_cpus, &err) < 0)
-		sync_abort(c->channel, &err);
+	if (process_attrs_grant(c->proc_fd, 0, c->process, err) < 0 ||
+	    process_attrs_set_cpus("process.execCPUAffinity.initial", args->initial_cpus, err) < 0)
+		return -1;
 	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
-		error_set_errno(&err, "become non-dumpable");
-	else if (ns_set_join(args->namespaces, ~args->namespaces->join_late, &err) == 0)
-		pid = clone_child(args, CLONE_PARENT, -1, &err);
-	if (pid < 0 || sync_send(c->channel, (struct sync_message){ SYNC_PID, pid, -1 }, &err) < 0)
-		sync_abort(c->channel, &err);
+		return fail_errno(err, "become non-dumpable");
+	if (ns_set_join(args->namespaces, ~args->namespaces->join_late, err) < 0)
+		return -1;
+	return clone_child(args, CLONE_PARENT, parent_end, err);
+}
+
+static _Noreturn void run_go_between(const struct spawn_args *args)
+{
+	int channel = args->confinement->channel;
+	struct error err;
+	pid_t pid = join_and_clone(args, -1, &err);
+
+	if (pid < 0 || sync_send(channel, (struct sync_message){ SYNC_PID, pid, -1 }, &err) < 0)
+		sync_abort(channel, &err);
 	_exit(0);
 }
 
@@ -179,6 +186,39 @@ static int spawn_by_go_between(const struct spawn_args *args, struct child *chil
 	return 0;
 }
 
+/*
+ * vfork spares the go-between a copy of our memory. It must then be outside the container's pid namespace,
+ * where nothing can stop or trace it. setns refuses a time namespace to a process that shares its memory.
+ */
+static bool can_borrow_memory(const struct ns_set *namespaces)
+{
+	return (namespaces->join | namespaces->create) & CLONE_NEWPID && !(namespaces->join & CLONE_NEWTIME);
+}
+
+/* The go-between writes its result to pid and err. Being dumpable belongs to the memory, so we restore it. */
+static int spawn_by_vfork(const struct spawn_args *args, struct child *child, struct error *err)
+{
+	const bool was_dumpable = prctl(PR_GET_DUMPABLE, 0, 0, 0, 0) == 1;
+	volatile pid_t pid = -1;
+
+	error_set(err, "the process that joins namespaces was killed");
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	pid_t go_between = vfork();
+	if (go_between == 0) {
+		pid = join_and_clone(args, child->channel, err);
+		_exit(0);
+	}
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	if (go_between < 0)
+		return fail_errno(err, "create a process");
+	fd_close(&args->confinement->channel);
+	child->go_between = go_between;
+	child->pid = pid < 0 ? 0 : pid;
+	if (was_dumpable && prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) < 0)
+		return fail_errno(err, "become dumpable again");
+	return pid < 0 ? -1 : 0;
+}
+
 static int spawn_directly(const struct spawn_args *args, struct child *child, struct error *err)
 {
 	pid_t pid = clone_child(args, 0, child->channel, err);
@@ -203,8 +243,10 @@ static int spawn(const struct spawn_args *args, struct child *child, struct erro
 {
 	if (channel_pair(&child->channel, &args->confinement->channel, err) < 0)
 		return -1;
-	return is_direct(args->namespaces) ? spawn_directly(args, child, err)
-	                                   : spawn_by_go_between(args, child, err);
+	if (is_direct(args->namespaces))
+		return spawn_directly(args, child, err);
+	return can_borrow_memory(args->namespaces) ? spawn_by_vfork(args, child, err)
+	                                           : spawn_by_go_between(args, child, err);
 }
 
 /*
