@@ -36,7 +36,9 @@ ifeq ($(origin HTTP_LIBS),undefined)
 	@echo 'runa-http is left out, since config.mk is from an older version; run ./configure again' >&2
 endif
 
-$(BUILD)/runa: $(BUILD)/src/cli/main.o $(ARCHIVES)
+include src/start.mk
+
+$(BUILD)/runa: $(START_OBJECTS) $(BUILD)/src/cli/main.o $(ARCHIVES)
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(DEP_LIBS)
 
 # The HTTP and TLS libraries are linked only here, so that a start that needs none of them loads none.

@@ -40,8 +40,8 @@ struct spawn_args {
 	const char *initial_cpus; /* to run on until it is in its cgroup, or NULL */
 
 	/*
-	 * If set, the child makes its network namespace itself and then runs this, while runa makes its cgroup.
-	 * runa calls child_hand_cgroup before it touches that namespace. See child_can_start_early.
+	 * If set, the child makes its network namespace itself and then runs this, while runa makes its
+	 * cgroup. runa calls child_hand_cgroup before it touches that namespace. See child_can_start_early.
 	 */
 	int (*early)(void *context, struct error *err);
 

@@ -218,8 +218,9 @@ static int create_cgroup_beside(struct launch *launch, struct error *err)
 {
 	if (!launch->init.starts_early)
 		return 0;
-	return create_empty_cgroup(launch, err) < 0 ? -1
-	                                            : child_hand_cgroup(launch->child, &launch->cgroup_entry, err);
+	return create_empty_cgroup(launch, err) < 0
+	               ? -1
+	               : child_hand_cgroup(launch->child, &launch->cgroup_entry, err);
 }
 
 static int spawn(struct launch *launch, struct error *err)

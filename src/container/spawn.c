@@ -43,8 +43,9 @@ static int start_early(const struct spawn_args *args, struct error *err)
 {
 	if (unshare(CLONE_NEWNET) < 0)
 		return fail_errno(err, "create a network namespace");
-	return args->early(args->context, err) < 0 ? -1
-	                                           : sync_signal(args->confinement->channel, SYNC_UNSHARED, err);
+	return args->early(args->context, err) < 0
+	               ? -1
+	               : sync_signal(args->confinement->channel, SYNC_UNSHARED, err);
 }
 
 static int await_release(const struct spawn_args *args, struct error *err)
@@ -288,7 +289,8 @@ bool child_can_start_early(const struct ns_set *namespaces)
 int child_hand_cgroup(const struct child *child, const struct cgroup_entry *entry, struct error *err)
 {
 	for (size_t i = 0; i < entry->count; i++)
-		if (sync_send(child->channel, (struct sync_message){ SYNC_CGROUP, 0, entry->fds[i] }, err) < 0)
+		if (sync_send(child->channel, (struct sync_message){ SYNC_CGROUP, 0, entry->fds[i] }, err) <
+		    0)
 			return -1;
 	return sync_expect(child->channel, SYNC_UNSHARED, err);
 }

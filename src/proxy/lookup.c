@@ -32,8 +32,9 @@ static const struct helper_rule worker_calls[] = {
 };
 
 /* Filters stack, so it must also allow what the workers do. */
-static const struct helper_rule starter_calls = { .names = HELPER_SPAWN_CALLS " " LOOKUP_PLAIN_CALLS
-	                                                   " ioctl pidfd_open pidfd_send_signal waitid" };
+static const struct helper_rule starter_calls = { .names = HELPER_SPAWN_CALLS
+	                                          " " LOOKUP_PLAIN_CALLS
+	                                          " ioctl pidfd_open pidfd_send_signal waitid" };
 
 int lookup_own_addresses(struct oci_arena *arena, struct address_ranges *own, struct error *err)
 {
@@ -84,7 +85,8 @@ struct worker {
 /* A lookup can block for long, and must not outlive the proxy. setresuid clears this, so it comes late. */
 static int die_with_parent(struct error *err)
 {
-	return prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0 ? fail_errno(err, "ask to die with the proxy") : 0;
+	return prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0 ? fail_errno(err, "ask to die with the proxy")
+	                                                     : 0;
 }
 
 /* All workers block in recvmsg on one socket, and the kernel gives each question to one of them. */
@@ -161,7 +163,8 @@ static void start_workers(struct starter *starter, struct loop *loop, struct err
 	}
 }
 
-/* It reads no question. It ends when the proxy hangs up, or when no worker is left, which the proxy then sees. */
+/* It reads no question. It ends when the proxy hangs up, or when no worker is left, which the proxy then
+ * sees. */
 static int starter_main(void *context, struct error *err)
 {
 	struct starter *starter = context;

@@ -1,8 +1,8 @@
 /*
  * Resolves names. getaddrinfo blocks, opens files and loads NSS modules, so it runs in a pool of helpers
  * (runa-lookup), which take questions from one socket and end with the proxy. Most commands ask for no
- * name, so a pool is one process (runa-lookups), which starts them at the first question. It keeps the network
- * namespace and the root that the proxy had when it started the pool.
+ * name, so a pool is one process (runa-lookups), which starts them at the first question. It keeps the
+ * network namespace and the root that the proxy had when it started the pool.
  */
 #pragma once
 
@@ -41,7 +41,8 @@ struct lookup_pool {
 /* Adds the addresses of the caller's network namespace. */
 int lookup_own_addresses(struct oci_arena *arena, struct address_ranges *own, struct error *err);
 
-/* Returns once the pool is confined. own holds addresses that count as the host's beside their namespace's. */
+/* Returns once the pool is confined. own holds addresses that count as the host's beside their namespace's.
+ */
 int lookup_start(struct lookup_pool *pool, size_t workers, const struct address_ranges *own,
                  struct budget *budget, bool leave_root, struct error *err);
 void lookup_stop(struct lookup_pool *pool);

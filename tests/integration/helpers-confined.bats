@@ -20,6 +20,7 @@ expect() {
 	runa-broker) uid=$(awk '$1 == "Uid:" { print $2 }' "/proc/$(call state job | jq .pid)/status") caps=SYS_PTRACE descriptors=socket ;;
 	runa-relay) uid=$HELPER_ID descriptors='pidfd socket epoll' ;;
 	runa-lookup | runa-sockets) uid=$HELPER_ID descriptors=socket ;;
+	runa-lookups) uid=$HELPER_ID descriptors='socket pidfd' ;;
 	runa-http) uid=$HELPER_ID descriptors='socket epoll roots' ;;
 	runa-secrets) caps=DAC_READ_SEARCH descriptors=socket ;;
 	runa-keeper) caps=KILL descriptors='pidfd socket store layer loop' ;;
@@ -94,7 +95,7 @@ with_every_helper() {
 	wait_until test -e "/proc/$(call state job | jq .pid)/root/workspace/refused"
 	check_all
 	# Under the audit, the sandbox's init has a seccomp agent too, which has heard its execve.
-	assert_found broker guard keeper lookup lookup lookup lookup observer ${AUDIT:+observer} relay sockets supervisor
+	assert_found broker guard keeper lookups observer ${AUDIT:+observer} relay sockets supervisor
 	call delete --force job
 }
 
@@ -127,12 +128,12 @@ secret_in_file() {
 with_secrets() {
 	call sandbox --detach --name job --secret "$(secret_in_file)"
 	check_all
-	assert_found broker guard http lookup lookup lookup lookup relay secrets supervisor
+	assert_found broker guard http lookups relay secrets supervisor
 	call delete --force job
 
 	TOKEN=real-value call sandbox --detach --name job --secret name=TOKEN,host=site.test
 	check_all
-	assert_found broker guard http lookup lookup lookup lookup relay supervisor
+	assert_found broker guard http lookups relay supervisor
 	call delete --force job
 	check_all
 	assert_found
@@ -140,6 +141,27 @@ with_secrets() {
 
 @test "so has runa-http, and so has the helper that opens the files of secrets, which only a file brings" {
 	as_each_caller with_secrets
+}
+
+# The name leads to a loopback address, which the proxy refuses.
+after_a_lookup() {
+	call sandbox --detach --name job --allow-host site.test:7000
+	call exec job bash -c 'cat </dev/tcp/site.test/7000; true'
+	wait_until has_every_lookup
+	call delete --force job
+	check_all
+	assert_found
+}
+
+has_every_lookup() {
+	check_all && assert_found broker guard lookup lookup lookup lookup lookups relay supervisor
+}
+
+@test "so have the lookup processes, which the first connection starts and which end with the sandbox" {
+	echo '127.0.0.1 localhost site.test' | install -m 644 /dev/stdin hosts
+	mount --bind hosts /etc/hosts
+	defer umount /etc/hosts
+	as_each_caller after_a_lookup
 }
 
 @test "the proxy is confined before start too, and so is the watchdog of an exec" {
@@ -156,7 +178,7 @@ with_secrets() {
 	background "$RUNA" --root "$STATE_ROOT" exec --timeout 10m "$ID" sh -c 'touch /tmp/running; sleep 600'
 	wait_until runa exec "$ID" test -e /tmp/running
 	check_all "$BACKGROUND_PID"
-	assert_found guard guard lookup lookup lookup lookup relay supervisor
+	assert_found guard guard lookups relay supervisor
 }
 
 @test "a process that is not in the table fails the check" {
@@ -201,8 +223,8 @@ landlocked() {
 @test "every helper is under Landlock, but for those that read a workload's memory" {
 	require landlock program:strace
 	be_caller root
-	assert_equal "$(landlocked --secret "$(secret_in_file)")" 'guard http keeper lookup observer relay secrets sockets supervisor'
-	assert_equal "$(landlocked --audit)" 'guard keeper lookup relay sockets'
+	assert_equal "$(landlocked --secret "$(secret_in_file)")" 'guard http keeper lookups observer relay secrets sockets supervisor'
+	assert_equal "$(landlocked --audit)" 'guard keeper lookups relay sockets'
 }
 
 @test "so has the helper that copies what an exec left running writes" {

@@ -102,6 +102,12 @@ assert_completes() {
 	assert_line --regexp '^cc -DFROM_CC .* -DFROM_CFLAGS .* src/cli/main.c$'
 	assert_line --regexp '^cc -DFROM_CC .* -Wl,-O1 -o build/runa '
 	assert_line --partial '"/opt/here/bin/runa"'
+	assert_line --regexp ' -o build/runa .* -l:libyajl_s.a '
+
+	./configure --shared-libraries
+	quietly make -n install
+	assert_line --regexp ' -o build/runa .* -lyajl '
+	refute_output --partial -l:lib
 }
 
 @test "a clone installs with its manual and completions, runs, and uninstalls" {

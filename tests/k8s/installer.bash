@@ -27,8 +27,7 @@ wait_for_installer() {
 # The others are needed by systemd and ip, so a later check asks the loader which ones it takes.
 the_node_has_containerd_2_and_the_images_and_lacks_our_libraries() {
 	rm /usr/lib/*/lib{yajl,microhttpd}.so.*
-	run build/runa --version
-	assert_error libyajl
+	refute compgen -G '/usr/lib/*/libyajl.so.*'
 	mkdir -p /etc/systemd/system/containerd.service.d
 	cat >/etc/systemd/system/containerd.service.d/test.conf <<-END
 		[Service]
