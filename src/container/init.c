@@ -39,9 +39,8 @@ static int leave_session(struct init *init, struct error *err)
 	return process_attrs_reset_cpus(err) < 0 ? -1 : confine_leave_session(&init->confinement, err);
 }
 
-int init_set_up_network(void *context, struct error *err)
+static int set_up_loopback(const struct init *init, struct error *err)
 {
-	const struct init *init = context;
 	const struct profile *profile = init->confinement.container->record->profile;
 
 	if (profile_enforces(profile, CONTROL_NETWORK))
@@ -54,7 +53,7 @@ static int set_up_namespaces(struct init *init, struct error *err)
 	if (init->namespaces.create & CLONE_NEWTIME &&
 	    ns_create_time(init->confinement.proc_fd, &config_of(init)->linux_->time_offsets, err) < 0)
 		return -1;
-	return init->starts_early ? 0 : init_set_up_network(init, err);
+	return init->starts_early ? 0 : set_up_loopback(init, err);
 }
 
 static int run_attachments(struct init *init, struct error *err)
@@ -130,16 +129,38 @@ static int take_own_addresses(struct init *init, struct error *err)
  * until start, the process waits in a second namespace, the decoy, which they may fill and tear down. It
  * holds the real one by descriptor, and confine_finish returns to it with setns.
  */
-static int enter_decoy_network(struct init *init, struct error *err)
+static int make_decoy_network(struct confinement *c, struct error *err)
 {
-	struct confinement *c = &init->confinement;
-
-	if (!init->decoy_network)
-		return 0;
 	c->network_fd = ns_open(c->proc_fd, "self/ns/net", CLONE_NEWNET, err);
 	if (c->network_fd < 0)
 		return -1;
 	return unshare(CLONE_NEWNET) < 0 ? fail_errno(err, "create a network namespace for the engine") : 0;
+}
+
+int init_start_early(void *context, struct error *err)
+{
+	struct init *init = context;
+	struct confinement *c = &init->confinement;
+
+	if (set_up_loopback(init, err) < 0)
+		return -1;
+	if (!init->decoy_network)
+		return 0;
+	if (make_decoy_network(c, err) < 0 ||
+	    (init->decoy_fd = ns_open(c->proc_fd, "self/ns/net", CLONE_NEWNET, err)) < 0)
+		return -1;
+	return setns(c->network_fd, CLONE_NEWNET) < 0 ? fail_errno(err, "enter the empty network namespace")
+	                                              : 0;
+}
+
+static int enter_decoy_network(struct init *init, struct error *err)
+{
+	autoclose int decoy_fd = fd_take(&init->decoy_fd);
+
+	if (decoy_fd < 0)
+		return init->decoy_network ? make_decoy_network(&init->confinement, err) : 0;
+	return setns(decoy_fd, CLONE_NEWNET) < 0 ? fail_errno(err, "enter the engine's network namespace")
+	                                         : 0;
 }
 
 static int run_hooks(const struct init *init, struct hook_stage stage, enum status status, struct error *err)

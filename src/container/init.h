@@ -11,12 +11,13 @@ struct init {
 	struct rootfs_plan *rootfs;
 	enum init_mode mode;
 	bool decoy_network; /* see init.c */
-	bool starts_early;  /* init_set_up_network has run before init_main */
+	bool starts_early;  /* init_start_early runs before init_main */
+	int decoy_fd;       /* if that has made the decoy, or -1 */
 };
 
 /* Whether runa has hooks to run between the mounts and the change of root. */
 bool init_pauses_for_hooks(const struct oci_config *config);
 
 /* For struct spawn_args, with a struct init. */
-int init_set_up_network(void *context, struct error *err);
+int init_start_early(void *context, struct error *err);
 int init_main(void *context, struct error *err);

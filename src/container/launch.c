@@ -229,7 +229,7 @@ static int spawn(struct launch *launch, struct error *err)
 		.namespaces = &launch->init.namespaces,
 		.cgroup = &launch->cgroup_entry,
 		.confinement = &launch->init.confinement,
-		.early = launch->init.starts_early ? init_set_up_network : NULL,
+		.early = launch->init.starts_early ? init_start_early : NULL,
 		.main = init_main,
 		.context = &launch->init,
 	};
@@ -368,7 +368,8 @@ int container_create(const struct runtime *runtime, const char *id, struct conta
 		child,
 		.init = { .confinement = { .proc_fd = -1, .start_socket = -1, .channel = -1 },
 		          .namespaces = NS_SET_EMPTY,
-		          .mode = spec->init_mode },
+		          .mode = spec->init_mode,
+		          .decoy_fd = -1 },
 		.cgroup_entry = { .clone_fd = -1 },
 		.net_moves = { .netns_fd = -1 },
 	};

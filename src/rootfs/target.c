@@ -9,6 +9,8 @@
 #include "base/path.h"
 #include "base/text.h"
 
+#define MAX_QUICK_DEPTH 4
+
 void target_close(struct target *target)
 {
 	fd_close(&target->fd);
@@ -80,23 +82,30 @@ int rootfs_ensure_directory(struct rootfs_plan *plan, const char *path, struct e
 	return fd < 0 ? fail_cure(err, "create that directory first, or choose another with --cwd") : 0;
 }
 
-/* An empty root lacks every mount point, and mostly just its last component. This spares inroot_ensure's
- * walk. */
-static bool create_last(const struct rootfs_plan *plan, const char *path, mode_t type)
+/*
+ * An empty root lacks every mount point, so this makes one without looking first. It returns an O_PATH
+ * descriptor, or -1 for a path that exists or has a symlink in it, which target_open then handles.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion): at most MAX_QUICK_DEPTH deep */
+static int create_quickly(const struct rootfs_plan *plan, const char *path, mode_t type, int depth)
 {
 	autoarena struct oci_arena scratch = { 0 };
-	const char *name = strrchr(path, '/') + 1;
-	struct error ignored;
-	autoclose int parent = inroot_open_literal(
-		plan->root_fd, mem_strndup(&scratch, path, (size_t)(name - path)), O_PATH, &ignored);
+	const char *slash = strrchr(path, '/'), *name = slash + 1;
+	const char *above = mem_strndup(&scratch, path, (size_t)(slash - path));
+	struct error problem;
+	autoclose int parent = inroot_open_literal(plan->root_fd, above, O_PATH, &problem);
 
-	return parent >= 0 && (type == S_IFDIR ? mkdirat(parent, name, 0755)
-	                                       : mknodat(parent, name, S_IFREG | 0644, 0)) == 0;
+	if (parent < 0 && problem.errnum == ENOENT && *above && depth < MAX_QUICK_DEPTH)
+		parent = create_quickly(plan, above, S_IFDIR, depth + 1);
+	if (parent < 0 ||
+	    (type == S_IFDIR ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0644, 0)) < 0)
+		return -1;
+	return inroot_open_literal(parent, name, O_PATH, &problem);
 }
 
 static int create_missing(struct rootfs_plan *plan, const char *path, mode_t type, struct error *err)
 {
-	if ((plan->request.empty_root && create_last(plan, path, type)) || ensure(plan, path, type, err) == 0)
+	if (ensure(plan, path, type, err) == 0)
 		return 0;
 	if (err->errnum == EROFS)
 		return fail_cure(
@@ -196,5 +205,10 @@ int target_open_step(struct rootfs_plan *plan, const struct mount_step *step, mo
 {
 	if (type == S_IFDIR && needs_ordinary_directory(step))
 		return open_ordinary_directory(plan, step->destination, target, err);
+	if (plan->request.empty_root &&
+	    (target->fd = create_quickly(plan, step->destination, type, 0)) >= 0) {
+		target->created = true;
+		return spot_of(target->fd, &target->spot, err);
+	}
 	return target_open(plan, step->destination, type, target, err);
 }
