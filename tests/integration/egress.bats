@@ -198,16 +198,10 @@ refusals() {
 }
 
 lasting_relay() {
-	local relay pid pids
+	local relay starter pid pids
 	capture call sandbox --detach --name "$ID" --ro "$NET:/net" --allow-host site.test:7000 "${LOOPBACK[@]}"
 	assert_success
 	relay=$(relay_pid)
-	read -ra pids <<<"$relay $(<"/proc/$relay/task/$relay/children")"
-	assert_equal "${#pids[@]}" 5
-	for pid in "${pids[@]}"; do
-		run grep -cP '^(Uid:\t[1-9].*|CapPrm:\t0+|NoNewPrivs:\t1|Seccomp:\t2)$' "/proc/$pid/status"
-		assert_output 4
-	done
 	run call verify "$ID"
 	assert_success
 
@@ -219,6 +213,13 @@ lasting_relay() {
 	assert_failure
 	assert_output --partial 'hosts and ports'
 
+	read -r starter <"/proc/$relay/task/$relay/children" || :
+	read -ra pids <<<"$relay $starter $(<"/proc/$starter/task/$starter/children")"
+	assert_equal "${#pids[@]}" 6
+	for pid in "${pids[@]}"; do
+		run grep -cP '^(Uid:\t[1-9].*|CapPrm:\t0+|NoNewPrivs:\t1|Seccomp:\t2)$' "/proc/$pid/status"
+		assert_output 4
+	done
 	kill -KILL "$relay"
 	wait_until have_ended "${pids[@]}"
 	run call exec --report "$REPORT" "$ID" "${CLIENT[@]}" digest,{site.test,127.88.1.1}
