@@ -148,6 +148,10 @@ static int apply(struct changeset *changeset, bool force, struct differences *co
 	if (has_entry(changeset->fd, CHANGESET_PART) || has_entry(changeset->fd, CHANGESET_INHERITED))
 		return cow_part_commit(changeset, &(struct part_request){ .force = force }, conflicts, err);
 
+	int untouched = layer_is_untouched(changeset, err);
+	if (untouched != 0)
+		return untouched < 0 ? -1 : 0;
+
 	autoclose int upper_fd = layer_open_upper(changeset, true, err);
 	if (upper_fd < 0 || cow_filter_open(changeset, upper_fd, &filter, err) < 0)
 		return -1;

@@ -64,7 +64,7 @@ static int run_mounter(void *context, struct error *err)
 	if (enter_namespaces(mounter->changeset, request, err) < 0)
 		return -1;
 	int lower_fd = request->open_lower(mounter->changeset, request->context, err);
-	if (lower_fd < 0 || layer_mount(mounter->changeset, lower_fd, &mounts, err) < 0)
+	if (lower_fd < 0 || layer_mount(mounter->changeset, request->state_root, lower_fd, &mounts, err) < 0)
 		return -1;
 	mounter->fds[0] = mounts.overlay_fd;
 	mounter->fds[1] = mounts.layer_fd;
@@ -89,7 +89,7 @@ static int start_holder(const struct changeset *changeset, const struct layer_mo
 {
 	const struct record *record = request->record;
 	const struct cgroup *cgroup = record->foreground ? NULL : record->cgroup;
-	pid_t pid = layer_holder_start(changeset, mounts, request->pidfd, cgroup, err);
+	pid_t pid = layer_holder_start(changeset, mounts, request->pidfd, record->foreground, cgroup, err);
 
 	changeset->record->holder = MEM_NEW(changeset->arena, struct named_process);
 	return pid < 0 ? -1 : process_name(pid, changeset->record->holder, err);
@@ -159,14 +159,14 @@ static int open_overlay(const struct launch *launch, size_t index, int userns_fd
 	const struct cow_request *cow = launch->spec->attach->cow;
 	const struct oci_mount *mount = &launch->container->config->mounts.items[index];
 	const bool resumes = cow->resume && access(cow->path, F_OK) == 0;
-	const struct mount_request request = {
-		launch->container->record,
-		launch->child->pid,
-		launch->child->pidfd,
-		launch->init.confinement.proc_fd,
-		open_first_lower,
-		&(struct first_mount){ launch, index, userns_fd, resumes || cow->from }
-	};
+	const struct mount_request request = { launch->runtime->root,
+		                               launch->container->record,
+		                               launch->child->pid,
+		                               launch->child->pidfd,
+		                               launch->init.confinement.proc_fd,
+		                               open_first_lower,
+		                               &(struct first_mount){ launch, index, userns_fd,
+		                                                      resumes || cow->from } };
 	autochangeset struct changeset changeset = CHANGESET_CLOSED;
 
 	if ((resumes ? cow_take_over(launch->runtime->arena, cow, mount, &changeset, err)

@@ -7,6 +7,7 @@
 extern const struct attachment cow_attachment;
 
 struct mount_request {
+	const char *state_root;
 	const struct record *record;
 	pid_t pid; /* these two are the sandbox's first process */
 	int pidfd, proc_fd;

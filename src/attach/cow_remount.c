@@ -177,9 +177,13 @@ static int mount_anew(struct container *container, const struct changeset *chang
 	struct remount remount = { container,
 		                   proc_fd < 0 ? NULL : cow_find_workspace(container, changeset->record, err),
 		                   .proc_fd = proc_fd };
-	const struct mount_request request = { container->record, container->record->pid,
-		                               container->pidfd,  proc_fd,
-		                               open_lower,        &remount };
+	const struct mount_request request = { container->runtime->root,
+		                               container->record,
+		                               container->record->pid,
+		                               container->pidfd,
+		                               proc_fd,
+		                               open_lower,
+		                               &remount };
 
 	if (!remount.mount || revision_forget_mount(changeset, err) < 0)
 		return -1;

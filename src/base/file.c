@@ -217,3 +217,31 @@ bool file_only_owner_writes(const struct stat *status, uid_t owner, mode_t toler
 {
 	return status->st_uid == owner && !(status->st_mode & (S_IWGRP | S_IWOTH) & ~tolerated);
 }
+
+static int copy_range(int from, int to, off_t start, off_t end)
+{
+	if (lseek(to, start, SEEK_SET) < 0)
+		return -1;
+	while (start < end) {
+		ssize_t copied = sendfile(to, from, &start, (size_t)(end - start));
+
+		if (copied == 0)
+			errno = EIO;
+		if (copied <= 0 && errno != EINTR)
+			return -1;
+	}
+	return 0;
+}
+
+int file_copy_sparse(int from, int to, off_t size)
+{
+	for (off_t start, end = 0; end < size;) {
+		start = lseek(from, end, SEEK_DATA);
+		if (start < 0 && errno == ENXIO)
+			break;
+		if (start < 0 || (end = lseek(from, start, SEEK_HOLE)) < 0 ||
+		    copy_range(from, to, start, end) < 0)
+			return -1;
+	}
+	return ftruncate(to, size);
+}

@@ -19,7 +19,7 @@
 #include "creds/landlock.h"
 #include "inspector/protocol.h"
 #include "ns/shares.h"
-#include "overlay/image.h"
+#include "overlay/blank_image.h"
 #include "policy/egress.h"
 #include "rootfs/account.h"
 #include "sandbox/sandbox.h"
@@ -370,7 +370,7 @@ static struct finding examine_start(const struct check *check, const struct find
 static struct finding examine_formatter(struct oci_arena *arena)
 {
 	struct error problem;
-	const char *program = image_formatter(&problem);
+	const char *program = blank_image_formatter(&problem);
 
 	return (struct finding){ "mke2fs", program ? FINDING_OK : FINDING_UNNEEDED,
 		                 program ? mem_format(arena, "%s, for --disk", program)

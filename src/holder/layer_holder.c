@@ -17,6 +17,7 @@
 #include "helper/launcher.h"
 #include "ns/idmap.h"
 #include "overlay/shortage.h"
+#include "overlay/untouched.h"
 
 /* It samples often while the layer changes or a command has just begun, and less and less often otherwise. */
 #define SHORTEST_PAUSE_MS 2
@@ -26,6 +27,7 @@
 struct layer_holder {
 	int changeset_fd, layer_fd, listener, pidfd;
 	struct flush_fds flush;
+	struct untouched_watch untouched;
 	const struct cgroup *cgroup; /* or NULL */
 	int sigterm_fd;              /* a signalfd, or -1 */
 	bool capped, in_memory, can_save;
@@ -35,13 +37,13 @@ struct layer_holder {
 	unsigned pause_ms;
 };
 
+/* Every holder gets the first row, one with an untouched_watch the second too, and that of a tmpfs all. */
 static const struct helper_rule calls[] = {
 	{ .names =
 	          "accept4 sendmsg fstatfs openat read write syncfs fsync fsetxattr renameat renameat2 linkat unlinkat" },
-	/* Last, since only the holder of a tmpfs gets it, for layer_save. */
-	{ .names =
-	          "openat2 mkdirat statx getdents64 fcntl fstat newfstatat fgetxattr flistxattr lseek sendfile "
-	          "ftruncate fchmod utimensat readlinkat symlinkat mknodat faccessat faccessat2" },
+	{ .names = "getdents64 fstat newfstatat" },
+	{ .names = "openat2 mkdirat statx fcntl fgetxattr flistxattr lseek sendfile "
+	           "ftruncate fchmod utimensat readlinkat symlinkat mknodat faccessat faccessat2" },
 };
 
 static void sample(struct layer_holder *holder, bool asked)
@@ -122,6 +124,8 @@ static int holder_main(void *context, struct error *err)
 
 	if (serve_sandbox(holder, err) < 0)
 		return -1;
+	if (untouched_mark(holder->changeset_fd, &holder->untouched))
+		return 0;
 	flush_layer(holder->changeset_fd, &holder->flush,
 	            err); /* a failure leaves the mark, for flush_check */
 	if (!holder->in_memory ||
@@ -154,8 +158,9 @@ static int set_up(void *context, struct error *err)
 
 static pid_t spawn_holder(struct layer_holder *holder, struct error *err)
 {
-	const int fds[] = { holder->changeset_fd, holder->layer_fd,     holder->listener,   holder->pidfd,
-		            holder->flush.layer,  holder->flush.device, holder->flush.image };
+	int upper_fd = holder->untouched.upper ? dirfd(holder->untouched.upper) : -1;
+	const int fds[] = { holder->changeset_fd, holder->layer_fd,     holder->listener,    holder->pidfd,
+		            holder->flush.layer,  holder->flush.device, holder->flush.image, upper_fd };
 	struct landlock_dir dirs[] = { { holder->changeset_fd, ".", .writable = true },
 		                       { holder->layer_fd, ".", .writable = false } };
 	const struct helper helper = {
@@ -164,7 +169,7 @@ static pid_t spawn_holder(struct layer_holder *holder, struct error *err)
 		/* It keeps the caller's uid, which alone may enter the changeset. */
 		{ .fds = { fds, ARRAY_LEN(fds) },
 		  .capabilities = holder->in_memory ? CAP_BIT(CAP_DAC_OVERRIDE) : 0,
-		  .calls = { calls, ARRAY_LEN(calls) - !holder->in_memory },
+		  .calls = { calls, holder->in_memory ? ARRAY_LEN(calls) : 1 + (upper_fd >= 0) },
 		  .dirs = { dirs, ARRAY_LEN(dirs) - !holder->in_memory },
 		  .cgroup = holder->cgroup },
 		.set_up = set_up,
@@ -180,10 +185,11 @@ static void holder_close(struct layer_holder *holder)
 	fd_close(&holder->changeset_fd);
 	fd_close(&holder->listener);
 	flush_close(&holder->flush);
+	untouched_watch_close(&holder->untouched);
 }
 
 pid_t layer_holder_start(const struct changeset *changeset, const struct layer_mounts *mounts, int pidfd,
-                         const struct cgroup *cgroup, struct error *err)
+                         bool foreground, const struct cgroup *cgroup, struct error *err)
 {
 	const struct changeset_record *record = changeset->record;
 	__attribute__((cleanup(holder_close))) struct layer_holder holder = {
@@ -203,6 +209,8 @@ pid_t layer_holder_start(const struct changeset *changeset, const struct layer_m
 	    flush_open(changeset, mounts->layer_fd, mounts->device_fd, &holder.flush, err) < 0 ||
 	    flush_mark(changeset, &holder.flush, err) < 0)
 		return -1;
+	if (foreground)
+		untouched_watch_begin(changeset, mounts->layer_fd, &holder.untouched);
 	/* Opened anew, since a copy of the descriptor would share the caller's flock. */
 	holder.changeset_fd = openat(changeset->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return holder.changeset_fd < 0 ? fail_errno(err, "start the keeper of the changes")

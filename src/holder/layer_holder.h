@@ -19,4 +19,4 @@
  * and a detached sandbox's init would ignore SIGTERM and leave no time to flush.
  */
 pid_t layer_holder_start(const struct changeset *changeset, const struct layer_mounts *mounts, int pidfd,
-                         const struct cgroup *cgroup, struct error *err);
+                         bool foreground, const struct cgroup *cgroup, struct error *err);

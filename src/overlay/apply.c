@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/sendfile.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/kernel.h"
 #include "base/list.h"
 #include "base/text.h"
@@ -21,34 +21,6 @@
 #define TIMES_OF(node)                                                                                       \
 	((const struct timespec[]){ { .tv_nsec = UTIME_OMIT },                                               \
 	                            { (node)->facts.mtime, (node)->facts.mtime_ns } })
-
-static int copy_range(int from, int to, off_t start, off_t end)
-{
-	if (lseek(to, start, SEEK_SET) < 0)
-		return -1;
-	while (start < end) {
-		ssize_t copied = sendfile(to, from, &start, (size_t)(end - start));
-
-		if (copied == 0)
-			errno = EIO;
-		if (copied <= 0 && errno != EINTR)
-			return -1;
-	}
-	return 0;
-}
-
-static int copy_around_holes(int from, int to, off_t size)
-{
-	for (off_t start, end = 0; end < size;) {
-		start = lseek(from, end, SEEK_DATA);
-		if (start < 0 && errno == ENXIO)
-			break;
-		if (start < 0 || (end = lseek(from, start, SEEK_HOLE)) < 0 ||
-		    copy_range(from, to, start, end) < 0)
-			return -1;
-	}
-	return ftruncate(to, size);
-}
 
 /* Copies only user.* attributes, which grant no privilege, and none of those that an overlay would act on. */
 static int copy_attributes(int from, int to)
@@ -87,7 +59,7 @@ static int stage_file(const struct apply *apply, int dir_fd, const struct node *
 		return -1;
 
 	bool cloned = apply->may_clone && ioctl(to, FICLONE, from) == 0;
-	if ((!cloned && copy_around_holes(from, to, (off_t)node->facts.size) < 0) ||
+	if ((!cloned && file_copy_sparse(from, to, (off_t)node->facts.size) < 0) ||
 	    copy_attributes(from, to) < 0)
 		return -1;
 	return set_metadata(apply, node, to);

@@ -19,6 +19,7 @@
 #define CHANGESET_SOCKET "keeper.sock"
 #define CHANGESET_HITS "hits"
 #define CHANGESET_UNFLUSHED "unflushed" /* see flush.h; it holds the kernel's boot id */
+#define CHANGESET_UNTOUCHED "untouched" /* see untouched.h */
 #define CHANGESET_DAMAGED "damaged"
 #define CHANGESET_UNFINISHED "unfinished" /* the layer holder's copy of a tmpfs, until it is whole */
 #define CHANGESET_REVISED "revised"       /* no overlay has been mounted on the layer since it was replaced */

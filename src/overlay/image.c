@@ -2,80 +2,25 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/loop.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/fsmount.h"
 #include "base/kernel.h"
-#include "base/list.h"
-#include "base/process.h"
-#include "base/program_run.h"
 #include "base/text.h"
 
-/* Below this, a journal would take too much of the cap. */
-#define MIN_JOURNALLED ((uint64_t)256 << 20)
-#define RESERVED_INODES 16
 #define MAX_LOOP_ATTEMPTS 64
 #define RELEASE_TIMEOUT_MS 30000
-#define RELEASE_RETRY_MS 5
-
-const char *image_formatter(struct error *err)
-{
-	static const char *const paths[] = { "/usr/sbin/mke2fs", "/sbin/mke2fs", "/usr/bin/mke2fs",
-		                             "/usr/local/sbin/mke2fs" };
-
-	FOR_EACH_ROW (path, paths)
-		if (access(*path, X_OK) == 0)
-			return *path;
-	error_set(err, "as root, --disk needs mke2fs; install e2fsprogs");
-	return NULL;
-}
-
-/*
- * mke2fs gets the image as its stdin, and opens it as /proc/self/fd/0, so no path in the store is resolved
- * again.
- */
-static int run_on_image(struct oci_arena *arena, const char *path, const char *command, int image_fd,
-                        struct error *err)
-{
-	const char *no_env[] = { NULL };
-	const struct program program = { path, text_split(arena, command, " ").items, no_env,
-		                         .input_fd = &image_fd };
-	struct program_result result;
-
-	if (program_run(arena, &program, &result, err) < 0) {
-		err->kind = ERROR_GENERAL; /* exit status 127 is for the workload's program */
-		return -1;
-	}
-	return result.wait_status
-	               ? fail(err, "%s ended with status %d", path, process_exit_code(result.wait_status))
-	               : 0;
-}
-
-int image_create(int dir_fd, const char *name, uint64_t bytes, uint64_t files, struct error *err)
-{
-	autoarena struct oci_arena scratch = { 0 };
-	const char *program = image_formatter(err);
-
-	if (!program)
-		return -1;
-
-	const char *command = mem_format(
-		&scratch,
-		"mke2fs -q -F -t ext4 -b 4096 -I 256 -m 0 -N %" PRIu64 " -O ^resize_inode,%shas_journal "
-		"-E nodiscard,lazy_itable_init=1,lazy_journal_init=1 /proc/self/fd/0",
-		files + RESERVED_INODES, bytes < MIN_JOURNALLED ? "^" : "");
-	autoclose int fd = openat(dir_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (fd < 0 || ftruncate(fd, (off_t)bytes) < 0)
-		return fail_errno(err, "create the image for --disk");
-	return run_on_image(&scratch, program, command, fd, err);
-}
+#define FIRST_RETRY_US 100
+#define LONGEST_RETRY_US 5000
 
 /*
  * The loop device keeps the image open, and so keeps its flock. LO_FLAGS_AUTOCLEAR frees it a moment after
@@ -85,12 +30,13 @@ static int lock_image(int fd, struct error *err)
 {
 	uint64_t deadline = clock_now_ms() + RELEASE_TIMEOUT_MS;
 
-	while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+	for (unsigned pause = FIRST_RETRY_US; flock(fd, LOCK_EX | LOCK_NB) < 0; pause += pause / 4) {
 		if (errno != EWOULDBLOCK)
 			return fail_errno(err, "lock the image");
 		if (clock_now_ms() > deadline)
 			return fail(err, "the image is still mounted; try again once the sandbox has ended");
-		usleep(RELEASE_RETRY_MS * 1000);
+		pause = MIN(pause, LONGEST_RETRY_US);
+		usleep(pause);
 	}
 	return 0;
 }
@@ -115,19 +61,51 @@ static int open_loop(struct oci_arena *arena, int image_fd, const char **path, s
 	return fail_cure(err, "as root, --disk needs the module loop, and the host's /dev");
 }
 
-int image_mount(int dir_fd, const char *name, int *device_fd, struct error *err)
+static int mount_image(int image_fd, const char *options, int *device_fd, struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
-	autoclose int image = openat(dir_fd, name, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
 	const char *path = NULL;
 
-	if (image < 0)
-		return fail_errno(err, "open the image");
-
-	*device_fd = lock_image(image, err) < 0 ? -1 : open_loop(&scratch, image, &path, err);
+	*device_fd = lock_image(image_fd, err) < 0 ? -1 : open_loop(&scratch, image_fd, &path, err);
 	if (*device_fd < 0)
 		return -1;
-	struct filesystem ext4 = { "ext4", path, text_split(&scratch, "noinit_itable", ","),
+	struct filesystem ext4 = { "ext4", path, text_split(&scratch, options, ","),
 		                   .attrs = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
 	return filesystem_create(&ext4, err);
+}
+
+/*
+ * The loop device turns each barrier into an fsync of the image. Only the flush at the sandbox's end has to
+ * last, and that makes its own.
+ */
+int image_create(int dir_fd, const char *name, int blank_fd, int *device_fd, struct error *err)
+{
+	autoclose int fd = openat(dir_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	struct stat blank;
+
+	if (fd < 0 || fstat(blank_fd, &blank) < 0 || file_copy_sparse(blank_fd, fd, blank.st_size) < 0)
+		return fail_errno(err, "create the image for --disk");
+	return mount_image(fd, "noinit_itable,nobarrier", device_fd, err);
+}
+
+static int open_image(int dir_fd, const char *name, struct error *err)
+{
+	int fd = openat(dir_fd, name, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+
+	return fd < 0 ? fail_errno(err, "open the image") : fd;
+}
+
+/* With barriers, since an earlier runa's image may have a journal. */
+int image_mount(int dir_fd, const char *name, int *device_fd, struct error *err)
+{
+	autoclose int fd = open_image(dir_fd, name, err);
+
+	return fd < 0 ? -1 : mount_image(fd, "noinit_itable", device_fd, err);
+}
+
+int image_await_release(int dir_fd, const char *name, struct error *err)
+{
+	autoclose int fd = open_image(dir_fd, name, err);
+
+	return fd < 0 ? -1 : lock_image(fd, err);
 }

@@ -13,6 +13,7 @@
 #include "base/kernel.h"
 #include "base/list.h"
 #include "base/text.h"
+#include "overlay/blank_image.h"
 #include "overlay/holder_client.h"
 #include "overlay/image.h"
 #include "overlay/layer_copy.h"
@@ -43,6 +44,18 @@ static int make_filesystem(struct oci_arena *arena, const char *type, const char
 	return filesystem_create(&filesystem, err);
 }
 
+/* Mount points in the store would each take a block of its disk, which has to be freed again. */
+static int enter_scratch(struct oci_arena *arena, struct error *err)
+{
+	autoclose int fd = make_filesystem(arena, "tmpfs", "mode=700", 0, err);
+
+	if (fd < 0)
+		return -1;
+	if (move_mount(fd, "", AT_FDCWD, ".", MOVE_MOUNT_F_EMPTY_PATH) < 0 || fchdir(fd) < 0)
+		return fail_errno(err, "make a place for the overlay's layers");
+	return 0;
+}
+
 /* Directories cost a tmpfs nothing, so a part of the cap is kept for what they will take in the workspace. */
 static int make_tmpfs(const struct changeset *changeset, uint64_t files, struct error *err)
 {
@@ -54,19 +67,29 @@ static int make_tmpfs(const struct changeset *changeset, uint64_t files, struct 
 	                       0, err);
 }
 
-static int make_layer(const struct changeset *changeset, uint64_t files, int *device_fd, struct error *err)
+static int make_image(const struct changeset *changeset, const char *state_root, uint64_t files,
+                      int *device_fd, struct error *err)
+{
+	autoclose int blank_fd =
+		blank_image_open(state_root, (struct image_size){ changeset->record->cap, files }, err);
+
+	return blank_fd < 0 ? -1 : image_create(changeset->fd, CHANGESET_IMAGE, blank_fd, device_fd, err);
+}
+
+static int make_layer(const struct changeset *changeset, const char *state_root, uint64_t files,
+                      int *device_fd, struct error *err)
 {
 	const struct changeset_record *record = changeset->record;
-	autoclose int fd = -1;
 
 	if (!record->cap)
 		return has_entry(AT_FDCWD, CHANGESET_LAYER) ? open_directory(AT_FDCWD, CHANGESET_LAYER, err)
 		                                            : make_directory(AT_FDCWD, CHANGESET_LAYER, err);
-	if (!record->privileged)
-		fd = make_tmpfs(changeset, files, err);
-	else if (image_create(changeset->fd, CHANGESET_IMAGE, record->cap, files, err) == 0)
-		fd = image_mount(changeset->fd, CHANGESET_IMAGE, device_fd, err);
-	return fd < 0 || attach(fd, CAPPED, err) < 0 ? -1 : fd_take(&fd);
+
+	autoclose int fd = record->privileged ? make_image(changeset, state_root, files, device_fd, err)
+	                                      : make_tmpfs(changeset, files, err);
+	return fd < 0 || enter_scratch(changeset->arena, err) < 0 || attach(fd, CAPPED, err) < 0
+	               ? -1
+	               : fd_take(&fd);
 }
 
 /*
@@ -175,16 +198,16 @@ static int make_overlay(const struct changeset *changeset, int lower_fd, struct 
 	                                    : "a workspace with no mount inside it");
 }
 
-int layer_mount(const struct changeset *changeset, int lower_fd, struct layer_mounts *mounts,
-                struct error *err)
+int layer_mount(const struct changeset *changeset, const char *state_root, int lower_fd,
+                struct layer_mounts *mounts, struct error *err)
 {
 	__attribute__((cleanup(seed_close))) struct layer_source seed = { .upper_fd = -1 };
 
 	*mounts = (struct layer_mounts){ -1, -1, -1 };
 	if (read_seed(changeset, &seed, err) < 0)
 		return -1;
-	mounts->layer_fd =
-		make_layer(changeset, files_for(changeset->record, &seed.tree), &mounts->device_fd, err);
+	mounts->layer_fd = make_layer(changeset, state_root, files_for(changeset->record, &seed.tree),
+	                              &mounts->device_fd, err);
 	if (mounts->layer_fd < 0 || fill_layer(changeset, &seed, mounts->layer_fd, lower_fd, err) < 0 ||
 	    attach(lower_fd, LOWER, err) < 0)
 		return -1;
@@ -228,6 +251,17 @@ int layer_await_flush(const struct changeset *changeset, struct error *err)
 	autoclose int fd = -1;
 
 	return find_layer(changeset, true, &fd, err);
+}
+
+int layer_is_untouched(const struct changeset *changeset, struct error *err)
+{
+	if (!changeset_has_image(changeset->record))
+		return 0;
+	if (layer_await_flush(changeset, err) < 0)
+		return -1;
+	if (!has_entry(changeset->fd, CHANGESET_UNTOUCHED))
+		return 0;
+	return image_await_release(changeset->fd, CHANGESET_IMAGE, err) < 0 ? -1 : 1;
 }
 
 int layer_open_upper(const struct changeset *changeset, bool final, struct error *err)

@@ -23,8 +23,8 @@ struct layer_mounts {
  * lower_fd, a detached tree. The caller is in a throwaway mount namespace, with the changeset as its working
  * directory. It closes the results, whatever the outcome.
  */
-int layer_mount(const struct changeset *changeset, int lower_fd, struct layer_mounts *mounts,
-                struct error *err);
+int layer_mount(const struct changeset *changeset, const char *state_root, int lower_fd,
+                struct layer_mounts *mounts, struct error *err);
 
 /*
  * Opens the upper directory, wherever it is now. final is as for flush_check. Fails with ERROR_CHANGES_LOST
@@ -37,6 +37,10 @@ int layer_open_upper(const struct changeset *changeset, bool final, struct error
  * as above.
  */
 int layer_await_flush(const struct changeset *changeset, struct error *err);
+
+/* Likewise: 1 if there is nothing to apply (untouched.h), and then nothing is mounted any more; otherwise 0.
+ */
+int layer_is_untouched(const struct changeset *changeset, struct error *err);
 
 /* Copies a tmpfs into the changeset, where layer_open_upper then finds it. */
 int layer_save(int changeset_fd, int layer_fd, struct error *err);

@@ -139,7 +139,7 @@ int revision_add_rebased(const struct changeset *revision, const struct changese
 int revision_forget_mount(const struct changeset *changeset, struct error *err)
 {
 	static const char *const names[] = { CHANGESET_SOCKET, CHANGESET_IMAGE, CHANGESET_UNFLUSHED,
-		                             CHANGESET_DAMAGED };
+		                             CHANGESET_UNTOUCHED, CHANGESET_DAMAGED };
 
 	if (!holder_end(changeset))
 		return fail(err, "the keeper of %s has not exited after SIGKILL; try again once it has",

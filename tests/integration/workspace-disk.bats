@@ -189,3 +189,48 @@ many_directories() {
 	assert_failure 127
 	assert_nothing_held
 }
+
+@test "an image that the command left alone is not written to disk, and is gone when runa exits" {
+	be_caller root
+	echo old >"$WS/data"
+	before=$(snapshot)
+	traced() { strace -f -y -o trace -e trace=fsync,syncfs "$RUNA" --root "$STATE_ROOT" sandbox --workspace "$WS" --disk 8M -c "$1"; }
+	run traced 'cat data'
+	assert_output old
+	_no_loop_device
+	refute grep -E 'syncfs|/image>' trace
+	assert_tree "$before"
+	assert_nothing_held
+
+	traced 'echo new >data'
+	grep -q '/image>' trace
+	assert_equal "$(<"$WS/data")" new
+}
+
+@test "the least change to an image is applied" {
+	be_caller root
+	mkdir "$WS/deep"
+	touch "$WS/deep/file"
+	capped -c 'chmod 751 .'
+	assert_equal "$(stat -c %a "$WS")" 751
+	capped -c 'rm deep/file'
+	[[ ! -e $WS/deep/file ]]
+}
+
+@test "a blank image is made once for each size, and a cache that others can write is not used" {
+	be_caller root
+	room() { sandbox --workspace "$WS" --disk "$1" -c 'stat -f -c "%b %c" .'; }
+	small=$(room 8M)
+	blank=("$STATE_ROOT"/@images/*)
+	assert_equal "${#blank[@]}" 1
+	e2fsck -fn "${blank[0]}"
+	capped -c 'echo new >data'
+	assert_equal "$(room 8M)" "$small"
+	[[ $(room 16M) != "$small" ]]
+
+	dd if=/dev/zero of="${blank[0]}" bs=4K count=1 conv=notrunc status=none
+	run room 8M
+	assert_failure 125
+	chmod 777 "$STATE_ROOT/@images"
+	assert_equal "$(room 8M)" "$small"
+}

@@ -53,7 +53,7 @@ store_fills_up() {
 	store_fills_up 200M
 }
 
-@test "nothing is applied from an image with a journal that had a write error" {
+@test "nothing is applied from a large image that had a write error" {
 	store_fills_up 1G
 }
 
