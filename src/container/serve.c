@@ -39,7 +39,7 @@ static int send_tree(const struct launch *launch, int tree_fd, struct error *err
 	                            err);
 }
 
-static int send_source(struct launch *launch, size_t index, int sent_fd, struct error *err)
+static int open_tree_for(struct launch *launch, size_t index, int sent_fd, struct error *err)
 {
 	const struct oci_mounts *mounts = &launch->container->config->mounts;
 	autoclose int userns_fd = -1, sent = sent_fd;
@@ -51,7 +51,43 @@ static int send_source(struct launch *launch, size_t index, int sent_fd, struct 
 		if (userns_fd < 0)
 			return fail_context(err, "%s", rootfs_mount_name(launch->init.rootfs, index));
 	}
-	return send_tree(launch, open_source(launch, index, &sent, userns_fd, err), err);
+	return open_source(launch, index, &sent, userns_fd, err);
+}
+
+/*
+ * The overlay of --cow and --disk takes longer than all other mounts, so it is made while the process does
+ * those. A failure is kept until the process asks, since it may only follow from one of the process's own.
+ */
+struct early_overlay {
+	bool tried;
+	size_t index;
+	int fd;
+	struct error problem;
+};
+
+static void open_early(struct launch *launch, struct early_overlay *overlay)
+{
+	for (size_t i = 0; i < launch->container->config->mounts.len && !overlay->tried; i++)
+		if (rootfs_source_is_overlaid(launch->init.rootfs, i)) {
+			*overlay = (struct early_overlay){ .tried = true, .index = i };
+			overlay->fd = open_tree_for(launch, i, -1, &overlay->problem);
+		}
+}
+
+static void early_overlay_close(struct early_overlay *overlay)
+{
+	fd_close(&overlay->fd);
+}
+
+static int send_source(struct launch *launch, struct early_overlay *overlay, size_t index, int sent_fd,
+                       struct error *err)
+{
+	if (!overlay->tried || index != overlay->index)
+		return send_tree(launch, open_tree_for(launch, index, sent_fd, err), err);
+	fd_close(&sent_fd);
+	if (overlay->fd < 0)
+		*err = overlay->problem;
+	return send_tree(launch, fd_take(&overlay->fd), err);
 }
 
 static int send_device(const struct launch *launch, size_t index, struct error *err)
@@ -89,11 +125,12 @@ static int run_create_hooks(struct launch *launch, struct error *err)
 	return sync_signal(launch->child->channel, SYNC_HOOKS_DONE, err);
 }
 
-static int serve_request(struct launch *launch, struct sync_message *request, struct error *err)
+static int serve_request(struct launch *launch, struct early_overlay *overlay, struct sync_message *request,
+                         struct error *err)
 {
 	switch (request->type) {
 	case SYNC_NEED_SOURCE:
-		return send_source(launch, (size_t)request->value, request->fd, err);
+		return send_source(launch, overlay, (size_t)request->value, request->fd, err);
 	case SYNC_NEED_DEVICE:
 		return send_device(launch, (size_t)request->value, err);
 	case SYNC_MOUNTED:
@@ -109,12 +146,14 @@ static int serve_request(struct launch *launch, struct sync_message *request, st
 
 int serve_child(struct launch *launch, struct error *err)
 {
+	__attribute__((cleanup(early_overlay_close))) struct early_overlay overlay = { .fd = -1 };
 	struct sync_message request;
 
+	open_early(launch, &overlay);
 	while (sync_receive(launch->child->channel, &request, err) == 0) {
 		if (request.type == SYNC_READY)
 			return 0;
-		if (serve_request(launch, &request, err) < 0)
+		if (serve_request(launch, &overlay, &request, err) < 0)
 			return -1;
 	}
 	return fail_context(err, "unable to start container process");
