@@ -135,9 +135,10 @@ static int check_container(struct container *container, const struct exec_option
 		return fail(err, "sandbox %s runs one command; exec needs one that was started with --detach",
 		            container->id);
 	if (options->new_net && container->record->proxy)
-		return fail(err,
-		            "--new-net would cut the command off from the hosts and ports of %s; drop it",
-		            container->id);
+		return fail(
+			err,
+			"--new-net would cut the command off from the allowed hosts and ports of %s; drop it",
+			container->id);
 	if (confine_protect_runa(container->runtime, container->record->landlock, err) < 0)
 		return -1;
 	return container_load_config(container, err);

@@ -27,6 +27,7 @@
 #define HELPER_ID 2147483645
 
 #define EXIT_TIMEOUT_MS 2000
+#define CALL_NUMBERS 512 /* the last stands for all higher ones, which are refused */
 
 /* qsort asks sysinfo whether it may allocate. */
 static const struct helper_rule common_calls = {
@@ -120,46 +121,72 @@ static int drop_privileges(const struct helper_rights *rights, struct error *err
 	return 0;
 }
 
-static struct bpf_node *add_rule(struct bpf_graph *graph, const struct helper_rule *rule, uint32_t action,
-                                 struct bpf_node *rest)
+/* What the filter decides for each call. A later rule outranks an earlier one. */
+struct decisions {
+	struct bpf_graph graph;
+	struct bpf_node *refusal;
+	struct bpf_node *of_call[CALL_NUMBERS]; /* NULL for the refusal */
+};
+
+static void add_rule(struct decisions *decisions, const struct helper_rule *rule, uint32_t action)
 {
 	const struct argument_test *test = &rule->test;
+	struct bpf_graph *graph = &decisions->graph;
 	struct oci_strings names = text_split(graph->arena, rule->names, " ");
 	struct bpf_node *match = bpf_leaf(graph, action);
 
-	if (test->kind != ARGUMENT_ANY)
-		match = bpf_test(graph, bpf_whole(BPF_WORD_ARGUMENT(test->index)),
-		                 test->kind == ARGUMENT_IS ? BPF_JEQ : BPF_JSET, test->value, match, rest);
 	FOR_EACH (name, names) {
 		int number = syscall_number(*name); /* -1 for a call, such as poll, that arm64 lacks */
 
-		if (number >= 0)
-			rest = bpf_test(graph, bpf_whole(BPF_WORD_NUMBER), BPF_JEQ, (uint32_t)number, match,
-			                rest);
+		if (number < 0 || number >= CALL_NUMBERS - 1)
+			continue;
+
+		struct bpf_node **node = &decisions->of_call[number];
+		*node = test->kind == ARGUMENT_ANY
+		                ? match
+		                : bpf_test(graph, bpf_whole(BPF_WORD_ARGUMENT(test->index)),
+		                           test->kind == ARGUMENT_IS ? BPF_JEQ : BPF_JSET, test->value, match,
+		                           *node ? *node : decisions->refusal);
 	}
-	return rest;
+}
+
+/* The kernel tries a new filter on every call number, so a chain of comparisons would be slow to load. */
+static struct bpf_node *search_calls(struct decisions *decisions)
+{
+	struct bpf_ranges ranges = { 0 };
+
+	for (uint32_t number = 0; number < CALL_NUMBERS; number++) {
+		struct bpf_node *node =
+			decisions->of_call[number] ? decisions->of_call[number] : decisions->refusal;
+
+		if (ranges.len == 0 || ranges.items[ranges.len - 1].node != node)
+			LIST_APPEND(decisions->graph.arena, ranges, { number, node });
+	}
+	return bpf_search(&decisions->graph, &ranges);
 }
 
 static int install_filter(const struct helper_rights *rights, bool replies, struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
-	struct bpf_graph graph = { .arena = &scratch };
-	struct bpf_node *root = add_rule(&graph, &common_calls, SECCOMP_RET_ALLOW,
-	                                 bpf_leaf(&graph, SECCOMP_RET_ERRNO | EPERM));
+	struct decisions decisions = { .graph.arena = &scratch };
+	struct bpf_graph *graph = &decisions.graph;
 	struct bpf_code code;
 	int no_listener;
 
+	decisions.refusal = bpf_leaf(graph, SECCOMP_RET_ERRNO | EPERM);
+	add_rule(&decisions, &common_calls, SECCOMP_RET_ALLOW);
 	if (replies)
-		root = add_rule(&graph, &reply_calls, SECCOMP_RET_ALLOW, root);
+		add_rule(&decisions, &reply_calls, SECCOMP_RET_ALLOW);
 	if (rights->cgroup)
-		root = add_rule(&graph, &cgroup_calls, SECCOMP_RET_ALLOW, root);
+		add_rule(&decisions, &cgroup_calls, SECCOMP_RET_ALLOW);
 	FOR_EACH (rule, rights->calls)
-		root = add_rule(&graph, rule, SECCOMP_RET_ALLOW, root);
+		add_rule(&decisions, rule, SECCOMP_RET_ALLOW);
 	FOR_EACH (failure, rights->failures)
-		root = add_rule(&graph, &failure->rule, SECCOMP_RET_ERRNO | (uint32_t)failure->errnum, root);
-	root = bpf_test(&graph, bpf_whole(BPF_WORD_ARCH), BPF_JEQ, filter_abis.items[0].arch, root,
-	                bpf_leaf(&graph, SECCOMP_RET_KILL_PROCESS));
-	if (bpf_emit(&graph, root, &code, err) < 0)
+		add_rule(&decisions, &failure->rule, SECCOMP_RET_ERRNO | (uint32_t)failure->errnum);
+
+	struct bpf_node *root = bpf_test(graph, bpf_whole(BPF_WORD_ARCH), BPF_JEQ, filter_abis.items[0].arch,
+	                                 search_calls(&decisions), bpf_leaf(graph, SECCOMP_RET_KILL_PROCESS));
+	if (bpf_emit(graph, root, &code, err) < 0)
 		return -1;
 	return filter_install(&(struct filter){ .code = code.items, .length = code.len }, &no_listener, err);
 }
