@@ -41,7 +41,7 @@ static int make_list(const struct review *review, struct diff *diff, struct erro
 		else
 			log_warning("the removal of an inherited file may not be listed: %s", why.message);
 	}
-	if (changeset_plan(review->changeset, review->upper_fd, &plan, err) < 0 ||
+	if (baseline_plan(review->changeset, review->upper_fd, &plan, err) < 0 ||
 	    listing_make(&plan, fork, &review->selection, review->rules, &diff->changes.items, &diff->summary,
 	                 err) < 0)
 		return -1;
@@ -161,6 +161,7 @@ int api_diff(const struct runtime *runtime, const struct diff_request *request, 
 	const struct changeset_record *record = changeset.record;
 	if (!record)
 		return 0;
+	changeset.reviewing = true;
 
 	autoclose int upper_fd =
 		idmap_gain_own_files(err) < 0 ? -1 : layer_open_upper(&changeset, false, err);

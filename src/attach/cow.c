@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "attach/cow_filter.h"
+#include "attach/cow_job.h"
 #include "attach/cow_part.h"
 #include "base/fd.h"
 #include "base/list.h"
@@ -302,13 +303,41 @@ int cow_delete(struct container *container, bool force, struct error *err)
 	return discard(container, &changeset, force, err);
 }
 
+static int cover_layer(void *context, struct error *err)
+{
+	const struct changeset *changeset = context;
+	autoclose int upper_fd = layer_open_upper(changeset, true, err);
+	struct inventory upper;
+
+	if (upper_fd < 0 ||
+	    inventory_scan(changeset->arena, upper_fd, changeset_marks(changeset->record), &upper, err) < 0)
+		return -1;
+	return upper.len == 1 ? 0 : baseline_cover(changeset, &upper, err);
+}
+
+/*
+ * Lists the directories that the command has changed, so that what the host does from now on raises no doubt.
+ * If that fails, diff and commit list them.
+ */
+static void complete_baseline(struct changeset *changeset)
+{
+	struct error problem;
+
+	if (changeset->record->version != CHANGESET_VERSION_PARTIAL)
+		return;
+	lister_end(changeset);
+	if (cow_job_run(changeset->arena, (struct cow_job){ cover_layer, changeset, NULL }, &problem) < 0)
+		log_debug("%s", problem.message);
+}
+
 /* Waits for the layer holder's flush, so that exit status 0 means that the changes are safely held back. */
-static int keep(const struct container *container, const struct changeset *changeset, struct error *err)
+static int keep(const struct container *container, struct changeset *changeset, struct error *err)
 {
 	int in_memory = layer_await_flush(changeset, err);
 
 	if (in_memory < 0 || changeset_hold(changeset, err) < 0)
 		return hold_after_failure(container, changeset, err);
+	complete_baseline(changeset);
 	if (in_memory)
 		log_warning("the changes could not be copied to %s, and last only until the machine stops",
 		            changeset->path);
@@ -341,7 +370,7 @@ void cow_note_file(const char *changeset_path, const char *directory, const char
 	int result = changeset_open(&scratch, changeset_path, &changeset, &problem);
 
 	if (result == 0 && changeset.record)
-		result = changeset_note_file(&changeset, directory, name, &problem);
+		result = baseline_note_file(&changeset, directory, name, &problem);
 	if (result < 0 && problem.errnum != ENOENT)
 		log_warning("commit may take %s for a change of the host's: %s", name, problem.message);
 }

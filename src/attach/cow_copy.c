@@ -162,7 +162,7 @@ static int copy_layer_for_fork(void *context, struct error *err)
 	if (upper_fd < 0 ||
 	    layer_source_for(changeset_marks(job->fork->record), upper_fd, job->mount, &source, err) < 0 ||
 	    leave_out_protected(from, upper_fd, job->fork, err) < 0 ||
-	    flat_read(from, upper_fd, &flat, err) < 0 ||
+	    flat_read_to_rebase(from, upper_fd, NULL, &flat, err) < 0 ||
 	    revision_add_rebased(job->fork, from, &flat, NULL, &source, err) < 0)
 		return -1;
 	return flush_so_far(from, upper_fd, err);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "git/files.h"
 #include "git/index.h"
+#include "overlay/baseline.h"
 #include "overlay/commit.h"
 #include "overlay/index_copies.h"
 #include "overlay/layer.h"
@@ -115,7 +116,7 @@ static bool settle_index(struct cow_filter *filter, const struct node *node)
 		return true;
 	}
 	return git_entries_equal(hosts, original) && is_untouched_since(path, &status) &&
-	       changeset_note_file(changeset, directory, node->name, &ignored) == 0;
+	       baseline_note_file(changeset, directory, node->name, &ignored) == 0;
 }
 
 static bool is_only_refreshed(const struct cow_filter *filter, const struct node *node)

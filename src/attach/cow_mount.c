@@ -20,6 +20,7 @@
 #include "base/process.h"
 #include "container/serve.h"
 #include "holder/layer_holder.h"
+#include "holder/lister.h"
 #include "overlay/layer.h"
 #include "overlay/revision.h"
 
@@ -95,12 +96,29 @@ static int start_holder(const struct changeset *changeset, const struct layer_mo
 	return pid < 0 ? -1 : process_name(pid, changeset->record->holder, err);
 }
 
+/* An earlier runa would take a partial baseline for a damaged one, so the record's version tells it. */
+static int start_lister(const struct changeset *changeset, const struct mount_request *request,
+                        struct error *err)
+{
+	struct start_time start;
+
+	if (baseline_read_start(changeset, &start, err) < 0)
+		return -1;
+	if (!start_time_is_set(&start))
+		return 0;
+	changeset->record->version = CHANGESET_VERSION_PARTIAL;
+	if (lister_start(changeset, &start, request->record->foreground, err) < 0)
+		return -1;
+	start_time_await(&start);
+	return 0;
+}
+
 int cow_mount(const struct changeset *changeset, const struct mount_request *request, struct error *err)
 {
 	__attribute__((cleanup(mounts_close))) struct layer_mounts mounts = { -1, -1, -1 };
 
 	if (make_mounts(changeset, request, &mounts, err) < 0 ||
-	    start_holder(changeset, &mounts, request, err) < 0)
+	    start_holder(changeset, &mounts, request, err) < 0 || start_lister(changeset, request, err) < 0)
 		return -1;
 	if (changeset->record->cap && has_entry(changeset->fd, CHANGESET_LAYER)) {
 		autoclose int upper_fd = open_directory(mounts.layer_fd, "upper", err);
@@ -136,8 +154,7 @@ static int open_first_lower(const struct changeset *changeset, const void *conte
 	autoclose int fd =
 		rootfs_open_source(first->launch->init.rootfs, first->index, first->userns_fd, err);
 
-	return fd < 0 || (!first->has_baseline && changeset_take_baseline(changeset, err) < 0) ? -1
-	                                                                                       : fd_take(&fd);
+	return fd < 0 || (!first->has_baseline && baseline_take(changeset, err) < 0) ? -1 : fd_take(&fd);
 }
 
 static int make_changeset(const struct launch *launch, const struct oci_mount *mount,

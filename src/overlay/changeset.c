@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +18,6 @@
 #include "overlay/index_copies.h"
 #include "overlay/tree_walker.h"
 
-#define MAX_BASELINE ((size_t)4 << 30)
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
 #define FIELD(...) OCI_FIELD(struct changeset_record, __VA_ARGS__)
@@ -123,10 +121,10 @@ static int read_record(struct changeset *changeset, struct error *err)
 
 	if (!record)
 		return err->errnum == ENOENT ? 0 : fail_context(err, "read %s", path);
-	if (record->version != CHANGESET_VERSION)
+	if (record->version != CHANGESET_VERSION && record->version != CHANGESET_VERSION_PARTIAL)
 		return fail_as(err, ERROR_NEWER_FORMAT,
-		               "%s has format %u, and this runa reads %d; use the runa that made it", path,
-		               record->version, CHANGESET_VERSION);
+		               "%s has format %u, and this runa reads %d and %d; use the runa that made it",
+		               path, record->version, CHANGESET_VERSION, CHANGESET_VERSION_PARTIAL);
 	if (record->phase > PHASE_TIDY ||
 	    (record->stage ? strchr(record->stage, '/') != NULL : record->phase != 0))
 		return fail(err, "%s/%s is damaged", path, CHANGESET_RECORD);
@@ -234,83 +232,4 @@ int changeset_open_workspace(const struct changeset *changeset, struct error *er
 		return fail(err, "%s is no longer the directory that the sandbox had; put that one back",
 		            path);
 	return fd_take(&fd);
-}
-
-int changeset_save_baseline(const struct changeset *changeset, const struct inventory *baseline,
-                            struct error *err)
-{
-	autoarena struct oci_arena scratch = { 0 };
-	size_t length;
-	const char *bytes = inventory_encode(&scratch, baseline, &length);
-
-	return changeset_write(changeset, CHANGESET_BASELINE, bytes, length, err);
-}
-
-int changeset_load_baseline(struct oci_arena *arena, const struct changeset *changeset,
-                            struct inventory *baseline, struct error *err)
-{
-	autoarena struct oci_arena scratch = { 0 };
-	size_t length;
-	const char *bytes =
-		file_read(&scratch, changeset->fd, CHANGESET_BASELINE, MAX_BASELINE, &length, err);
-
-	return bytes ? inventory_decode(arena, bytes, length, baseline, err) : -1;
-}
-
-int changeset_take_baseline(const struct changeset *changeset, struct error *err)
-{
-	autoarena struct oci_arena scratch = { 0 };
-	autoclose int fd = changeset_open_workspace(changeset, err);
-	struct inventory inventory;
-
-	if (fd < 0)
-		return -1;
-	if (inventory_scan(&scratch, fd, NULL, &inventory, err) < 0)
-		return fail_context(err, "read %s", changeset->record->workspace);
-	if (changeset_save_baseline(changeset, &inventory, err) < 0)
-		return -1;
-	index_copies_save(changeset->fd, fd, &inventory, false);
-	return 0;
-}
-
-/* Once a commit has begun to rename, the baseline's order gives the names in its stage, and must stay. */
-int changeset_note_file(const struct changeset *changeset, const char *directory, const char *name,
-                        struct error *err)
-{
-	autoarena struct oci_arena scratch = { 0 };
-	const struct changeset_record *record = changeset->record;
-	struct inventory baseline;
-	char real[PATH_MAX];
-
-	if (!realpath(directory, real))
-		return fail_errno(err, "find %s", directory);
-	if (record->phase != PHASE_STAGE || !path_within(real, record->workspace))
-		return 0;
-	if (changeset_load_baseline(&scratch, changeset, &baseline, err) < 0)
-		return -1;
-
-	struct node *parent = inventory_find(&baseline, real + strlen(record->workspace));
-	if (!node_is_directory(parent) || parent->facts.flags)
-		return 0;
-
-	autoclose int dir_fd = open(real, DIRECTORY_FLAGS);
-	if (dir_fd < 0)
-		return fail_errno(err, "open %s", real);
-	return inventory_put(&scratch, &baseline, parent, dir_fd, name, err) < 0
-	               ? -1
-	               : changeset_save_baseline(changeset, &baseline, err);
-}
-
-int changeset_plan(const struct changeset *changeset, int upper_fd, struct changes_plan *plan,
-                   struct error *err)
-{
-	const char *marks = changeset_marks(changeset->record);
-
-	*plan = (struct changes_plan){ changeset->arena, .off_limits = changeset->record->off_limits,
-		                       .left_out = changeset->left_out };
-	if (changeset_load_baseline(changeset->arena, changeset, &plan->baseline, err) < 0 ||
-	    inventory_scan(changeset->arena, upper_fd, marks, &plan->upper, err) < 0 ||
-	    changes_decide(plan, err) < 0)
-		return fail_context(err, "read the changes in %s", changeset->path);
-	return 0;
 }

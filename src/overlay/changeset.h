@@ -11,10 +11,15 @@
 
 #define CHANGESET_VERSION 1
 
-#define CHANGESET_RECORD "stash.json" /* without it, the rest is garbage */
-#define CHANGESET_HELD "held"         /* if it exists, the changes are no longer applied at exit */
-#define CHANGESET_BASELINE "baseline" /* the workspace's inventory */
-#define CHANGESET_LAYER "layer"       /* holds upper and work, unless the image or the layer holder does */
+/* The same, with a partial baseline (baseline.h). The first release's tests take 2 for an unknown version. */
+#define CHANGESET_VERSION_PARTIAL 3
+
+#define CHANGESET_RECORD "stash.json"   /* without it, the rest is garbage */
+#define CHANGESET_HELD "held"           /* if it exists, the changes are no longer applied at exit */
+#define CHANGESET_BASELINE "baseline"   /* the workspace's inventory */
+#define CHANGESET_INVENTORY "inventory" /* what a partial baseline lacks; see inventory_file.h */
+#define CHANGESET_LISTING "listing"     /* the same, while the lister writes it */
+#define CHANGESET_LAYER "layer"         /* holds upper and work, unless the image or the layer holder does */
 #define CHANGESET_IMAGE "image"
 #define CHANGESET_SOCKET "keeper.sock"
 #define CHANGESET_HITS "hits"
@@ -56,7 +61,8 @@ struct changeset {
 	const char *path;
 	int fd;                          /* locked, or -1 */
 	struct changeset_record *record; /* NULL if it is only left over */
-	struct left_out left_out;        /* for changeset_plan; the caller sets it */
+	struct left_out left_out;        /* for baseline_plan; the caller sets it */
+	bool reviewing;                  /* the caller only reads, and goes on if the store is full */
 	const struct changeset *outer;   /* the one that it is nested in, or NULL */
 };
 
@@ -104,19 +110,3 @@ int changeset_remove(struct changeset *changeset, struct error *err);
 
 /* Opens the workspace, if it is still the directory that the sandbox had. */
 int changeset_open_workspace(const struct changeset *changeset, struct error *err);
-
-/* Saves an inventory of the workspace as the baseline, against which changes and conflicts are found. */
-int changeset_take_baseline(const struct changeset *changeset, struct error *err);
-
-int changeset_load_baseline(struct oci_arena *arena, const struct changeset *changeset,
-                            struct inventory *baseline, struct error *err);
-int changeset_save_baseline(const struct changeset *changeset, const struct inventory *baseline,
-                            struct error *err);
-
-/* Notes in the baseline a file that runa itself has just written, if the directory lies in the workspace. */
-int changeset_note_file(const struct changeset *changeset, const char *directory, const char *name,
-                        struct error *err);
-
-/* Reads the upper layer and the baseline, and calls changes_decide. */
-int changeset_plan(const struct changeset *changeset, int upper_fd, struct changes_plan *plan,
-                   struct error *err);

@@ -11,7 +11,9 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "overlay/apply.h"
+#include "overlay/baseline.h"
 #include "overlay/lock.h"
+#include "overlay/scope.h"
 #include "overlay/tree_walker.h"
 
 struct commit {
@@ -34,9 +36,12 @@ static void commit_close(struct commit *commit)
 static int check_conflicts(const struct commit *commit, struct error *err)
 {
 	const struct changeset_record *record = commit->record;
-	struct inventory now;
+	struct oci_arena *arena = commit->plan.arena;
+	struct inventory now, scope = commit->plan.upper;
 
-	if (inventory_scan(commit->plan.arena, commit->apply.target_fd, NULL, &now, err) < 0)
+	if (record->stage)
+		scope = scope_join(arena, scope, scope_of_path(arena, record->stage, true));
+	if (inventory_scan_part(arena, commit->apply.target_fd, &scope, 0, &now, err) < 0)
 		return fail_context(err, "read %s", record->workspace);
 
 	const struct node *stage = record->stage ? node_child(now.items[0], record->stage) : NULL;
@@ -172,7 +177,7 @@ static int begin(struct commit *commit, struct error *err)
 
 static int make_plan(struct commit *commit, struct error *err)
 {
-	if (changeset_plan(commit->changeset, commit->apply.upper_fd, &commit->plan, err) < 0)
+	if (baseline_plan(commit->changeset, commit->apply.upper_fd, &commit->plan, err) < 0)
 		return -1;
 	return commit->record->phase == PHASE_TIDY ? 0 : check_conflicts(commit, err);
 }
@@ -206,7 +211,7 @@ static int rebase_if_forced(struct commit *commit, struct error *err)
 	if (!commit->force || commit->record->phase != PHASE_STAGE)
 		return 0;
 	if (adopt_host_modes(commit, err) < 0 || changeset_save(commit->changeset, err) < 0 ||
-	    changeset_take_baseline(commit->changeset, err) < 0)
+	    baseline_take_again(commit->changeset, &commit->plan.upper, err) < 0)
 		return -1;
 	return make_plan(commit, err);
 }

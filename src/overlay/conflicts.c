@@ -2,6 +2,8 @@
 #include "base/list.h"
 #include "overlay/changes.h"
 
+#define IN_DOUBT "may have been changed on the host"
+
 struct conflict_scan {
 	const struct changes_plan *plan;
 	enum phase phase;
@@ -57,11 +59,11 @@ static bool is_same_file(const struct conflict_scan *scan, const struct node_fac
 /* Whether the host still has something in its place that a commit may work on. */
 static bool check_present(struct conflict_scan *scan, const struct node *node)
 {
-	uint32_t flags = node->now ? node->now->facts.flags : 0;
+	uint32_t flags = node->now ? node->now->facts.flags & (NODE_MOUNT | NODE_UNREADABLE) : 0;
 
 	if (!node->now)
 		add(scan, "removed on the host", node);
-	else if (flags & (NODE_MOUNT | NODE_UNREADABLE))
+	else if (flags)
 		add(scan, flags & NODE_MOUNT ? "a mount point" : "not readable", node);
 	else if ((node->facts.mode ^ node->now->facts.mode) & S_IFMT)
 		add(scan, "replaced on the host", node);
@@ -77,6 +79,8 @@ static void check_outgoing(struct conflict_scan *scan, const struct node *node)
 		return;
 	if (!node_is_directory(node) && !is_same_file(scan, &node->facts, &node->now->facts))
 		add(scan, "changed on the host", node);
+	if (node->facts.flags & NODE_DOUBTFUL)
+		add(scan, IN_DOUBT, node);
 	FOR_EACH (child, node->now->children)
 		if (!node_child(node, child->name))
 			add(scan, "added on the host", child);
@@ -86,9 +90,12 @@ static void check_directory(struct conflict_scan *scan, const struct node *node)
 {
 	const struct node *twin = node->twin;
 
-	if (check_present(scan, twin) && changes_mode(node) &&
-	    (twin->facts.mode ^ twin->now->facts.mode) & APPLIED_MODE)
+	if (!check_present(scan, twin))
+		return;
+	if (changes_mode(node) && (twin->facts.mode ^ twin->now->facts.mode) & APPLIED_MODE)
 		add(scan, "changed on the host", twin);
+	else if (twin->facts.flags & NODE_FOREIGN || (changes_mode(node) && twin->facts.flags & NODE_LATE))
+		add(scan, IN_DOUBT, twin);
 }
 
 /* The name must be free, unless what has it is the baseline's and has yet to go. */
@@ -102,6 +109,8 @@ static void check_vacant(struct conflict_scan *scan, const struct node *node)
 	const struct node *there = node_child(holder, node->name);
 	if (there && (!node->covered || is_detached(scan, node->covered)))
 		add(scan, "added on the host", there);
+	else if (!node->covered && parent->twin && parent->twin->facts.flags & NODE_DOUBTFUL)
+		add(scan, IN_DOUBT, node);
 }
 
 static void check_upper(struct conflict_scan *scan, const struct node *node)

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/list.h"
 #include "overlay/inherited.h"
+#include "overlay/scope.h"
 
 static void add(const struct flat_changes *flat, struct node *parent, struct node node)
 {
@@ -96,11 +97,41 @@ static void flatten(struct flat_changes *flat, const struct node *top)
 		add_children(flat, node);
 }
 
-int flat_read(const struct changeset *changeset, int upper_fd, struct flat_changes *flat, struct error *err)
+/* held is NULL unless a baseline is to be made. */
+static int read_sides(const struct changeset *changeset, const struct inventory *held,
+                      struct changes_plan *plan, struct flat_changes *flat, struct error *err)
 {
-	const struct changeset_record *record = changeset->record;
+	autoinherited struct inherited inherited = INHERITED_NONE;
+	struct baseline baseline;
+
+	if (inventory_scan(flat->arena, flat->upper_fd, changeset_marks(changeset->record), &plan->upper,
+	                   err) < 0 ||
+	    inherited_open(changeset, &inherited, err) < 0)
+		return -1;
+
+	struct inventory scope =
+		scope_join(flat->arena, plan->upper, inherited_scope(flat->arena, &inherited, &plan->upper));
+	if (baseline_load(flat->arena, changeset, &scope, &baseline, err) < 0)
+		return -1;
+	plan->baseline = baseline.tree;
+	if (held) {
+		scope = scope_join(flat->arena, scope, *held);
+		if (baseline_scan_again(flat->arena, flat->workspace_fd, &scope, &baseline, err) < 0)
+			return -1;
+		flat->now = baseline.tree;
+	} else if (inventory_scan_part(flat->arena, flat->workspace_fd, &scope, 0, &flat->now, err) < 0) {
+		return fail_context(err, "read %s", changeset->record->workspace);
+	}
+	flat->start = baseline.start;
+	return inherited_settle(changeset, &inherited, plan, &flat->upper_walker, &flat->now,
+	                        &flat->workspace_walker, err);
+}
+
+static int read_flat(const struct changeset *changeset, int upper_fd, const struct inventory *held,
+                     struct flat_changes *flat, struct error *err)
+{
 	struct oci_arena *arena = changeset->arena;
-	struct changes_plan plan = { arena, .off_limits = record->off_limits,
+	struct changes_plan plan = { arena, .off_limits = changeset->record->off_limits,
 		                     .left_out = changeset->left_out };
 	int workspace_fd = changeset_open_workspace(changeset, err);
 
@@ -109,17 +140,22 @@ int flat_read(const struct changeset *changeset, int upper_fd, struct flat_chang
 		                       .workspace_walker = WALKER_AT(arena, workspace_fd) };
 	if (workspace_fd < 0)
 		return -1;
-	if (inventory_scan(arena, workspace_fd, NULL, &flat->now, err) < 0)
-		return fail_context(err, "read %s", record->workspace);
-	if (changeset_load_baseline(arena, changeset, &plan.baseline, err) < 0 ||
-	    inventory_scan(arena, upper_fd, changeset_marks(record), &plan.upper, err) < 0 ||
-	    inherited_settle(changeset, &plan, &flat->upper_walker, &flat->now, &flat->workspace_walker,
-	                     err) < 0 ||
-	    changes_decide(&plan, err) < 0)
+	if (read_sides(changeset, held, &plan, flat, err) < 0 || changes_decide(&plan, err) < 0)
 		return fail_context(err, "read the changes in %s", changeset->path);
 	flat->baseline = plan.baseline;
 	flatten(flat, plan.upper.items[0]);
 	return 0;
+}
+
+int flat_read(const struct changeset *changeset, int upper_fd, struct flat_changes *flat, struct error *err)
+{
+	return read_flat(changeset, upper_fd, NULL, flat, err);
+}
+
+int flat_read_to_rebase(const struct changeset *changeset, int upper_fd, const struct inventory *held,
+                        struct flat_changes *flat, struct error *err)
+{
+	return read_flat(changeset, upper_fd, held ? held : &SCOPE_NONE, flat, err);
 }
 
 void flat_close(struct flat_changes *flat)
@@ -131,6 +167,10 @@ void flat_close(struct flat_changes *flat)
 
 bool flat_host_changed(const struct node *node)
 {
+	const struct node *above = node->parent ? node->parent->covered : NULL;
+
+	if (!node->covered && above && above->facts.flags & NODE_DOUBTFUL)
+		return true;
 	if (!node->covered || !node->now)
 		return node->covered != node->now;
 	if (node_is_directory(node->covered))

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "overlay/changeset.h"
+#include "overlay/baseline.h"
 #include "overlay/tree_walker.h"
 
 /*
@@ -17,6 +17,8 @@ struct flat_changes {
 	int upper_fd; /* the caller's */
 	int workspace_fd;
 	struct inventory tree, baseline, now;
+	struct start_time
+		start; /* of the baseline; after flat_read_to_rebase, of one that is made from now */
 	struct tree_walker upper_walker, workspace_walker;
 };
 
@@ -27,10 +29,14 @@ struct flat_changes {
 #define autoflat __attribute__((cleanup(flat_close)))
 
 /*
- * Lists the whole workspace. What changeset->left_out names is not in the tree. For a fork, the baseline
- * takes in the inherited changes that the workspace already has, so that they are no conflict.
+ * Lists the workspace where the changes are. What changeset->left_out names is not in the tree. For a fork,
+ * the baseline takes in the inherited changes that the workspace already has, so that they are no conflict.
  */
 int flat_read(const struct changeset *changeset, int upper_fd, struct flat_changes *flat, struct error *err);
+
+/* The same, but `now` is fit to become a baseline. It also covers `held`, another layer's tree, or NULL. */
+int flat_read_to_rebase(const struct changeset *changeset, int upper_fd, const struct inventory *held,
+                        struct flat_changes *flat, struct error *err);
 void flat_close(struct flat_changes *flat);
 
 /* False for a directory that only leads to other nodes. */
@@ -48,7 +54,7 @@ static inline bool flat_is_private(const struct node *node)
 	return node->from_host && node->facts.flags & NODE_UNREADABLE;
 }
 
-/* Whether the host has changed, added or removed this path since the baseline. */
+/* Whether the host has changed, added or removed this path since the baseline, or may have. */
 bool flat_host_changed(const struct node *node);
 
 /* Whether the workspace already has what the node says. */

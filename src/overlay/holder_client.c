@@ -1,6 +1,7 @@
 #include "overlay/holder_client.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -101,6 +102,26 @@ static int open_by_answer(const struct changeset *changeset)
 	return -1;
 }
 
+static pid_t pid_of_lock(int fd)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+
+	return fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
+}
+
+/* The lister has an fcntl lock on its file. Asking twice shows that the pid was not reused in between. */
+void lister_end(const struct changeset *changeset)
+{
+	autoclose int fd = openat(changeset->fd, CHANGESET_LISTING, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	pid_t pid = fd < 0 ? 0 : pid_of_lock(fd);
+	autoclose int pidfd = pid > 0 ? process_open(pid) : -1;
+
+	if (pidfd >= 0 && pid_of_lock(fd) == pid && process_signal(pidfd, SIGKILL) == 0)
+		process_await(pidfd, pid, IDLE_TIMEOUT_MS);
+	if (fd >= 0)
+		unlinkat(changeset->fd, CHANGESET_LISTING, 0);
+}
+
 /*
  * A changeset outlives a reboot, after which its pid and start time could name any process. If the socket
  * accepts a connection, they are still the holder's, or else those of one that it has replaced.
@@ -112,6 +133,7 @@ bool holder_end(const struct changeset *changeset)
 	autoclose int channel = connect_to_holder(changeset, &ignored);
 	autoclose int pidfd = -1;
 
+	lister_end(changeset);
 	if (channel < 0)
 		return true;
 	if (!holder || process_find(holder->pid, holder->start_time, &pidfd, &ignored) < 0 || pidfd < 0)

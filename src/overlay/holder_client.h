@@ -14,3 +14,7 @@ int holder_ask(const struct changeset *changeset, int *layer_fd, struct error *e
  * Returns whether it has gone.
  */
 bool holder_end(const struct changeset *changeset);
+
+/* Kills the lister (holder/lister.h), if it still runs, and removes its unfinished file. holder_end does this
+ * too. */
+void lister_end(const struct changeset *changeset);

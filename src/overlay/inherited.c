@@ -7,6 +7,7 @@
 #include "base/fd.h"
 #include "base/list.h"
 #include "overlay/rebase.h"
+#include "overlay/scope.h"
 #include "overlay/split.h"
 
 /* A snapshot goes by what its sandbox has inherited. */
@@ -30,6 +31,18 @@ void inherited_close(struct inherited *inherited)
 	fd_close(&inherited->upper_fd);
 }
 
+struct inventory inherited_scope(struct oci_arena *arena, const struct inherited *inherited,
+                                 const struct inventory *upper)
+{
+	struct inventory scope = scope_join(arena, inherited->tree, SCOPE_NONE);
+
+	inventory_locate(&scope, upper);
+	FOR_EACH (node, scope)
+		if (!(*node)->now)
+			(*node)->facts.flags |= NODE_OPAQUE;
+	return scope;
+}
+
 /* A copy of a layer keeps each file's mode, size and mtime. */
 struct receipt inherited_receipt(struct oci_arena *arena, const struct node *change)
 {
@@ -51,25 +64,21 @@ static int find_superseded(const struct changeset *changeset, const struct inven
 	return receipts_find(sandbox_of(changeset), RECEIPTS_FAMILY, &receipts, superseded, err);
 }
 
-int inherited_settle(const struct changeset *changeset, struct changes_plan *plan,
-                     struct tree_walker *upper_walker, const struct inventory *now,
+int inherited_settle(const struct changeset *changeset, const struct inherited *inherited,
+                     struct changes_plan *plan, struct tree_walker *upper_walker, const struct inventory *now,
                      struct tree_walker *workspace_walker, struct error *err)
 {
-	autoinherited struct inherited inherited = INHERITED_NONE;
-
-	if (inherited_open(changeset, &inherited, err) < 0)
-		return -1;
-	if (inherited.upper_fd < 0)
+	if (inherited->upper_fd < 0)
 		return 0;
 
-	autowalker struct tree_walker walker = WALKER_AT(plan->arena, inherited.upper_fd);
-	bool *landed = mem_array(plan->arena, inherited.tree.len, sizeof(bool));
-	bool *superseded = mem_array(plan->arena, inherited.tree.len, sizeof(bool));
+	autowalker struct tree_walker walker = WALKER_AT(plan->arena, inherited->upper_fd);
+	bool *landed = mem_array(plan->arena, inherited->tree.len, sizeof(bool));
+	bool *superseded = mem_array(plan->arena, inherited->tree.len, sizeof(bool));
 
-	inventory_locate(&inherited.tree, now);
-	if (find_superseded(changeset, &inherited.tree, superseded, err) < 0)
+	inventory_locate(&inherited->tree, now);
+	if (find_superseded(changeset, &inherited->tree, superseded, err) < 0)
 		return -1;
-	FOR_EACH (item, inherited.tree) {
+	FOR_EACH (item, inherited->tree) {
 		struct node *change = *item;
 		struct node *held = change->twin = change->parent
 		                                           ? node_child(change->parent->twin, change->name)
@@ -92,7 +101,7 @@ int inherited_settle(const struct changeset *changeset, struct changes_plan *pla
 		else
 			held->omission = OMIT_UNCHANGED;
 	}
-	plan->baseline = baseline_advance(plan->arena, &plan->baseline, now, &inherited.tree, landed);
+	plan->baseline = baseline_advance(plan->arena, &plan->baseline, now, &inherited->tree, landed);
 	return 0;
 }
 

@@ -21,6 +21,11 @@ struct inherited {
 int inherited_open(const struct changeset *changeset, struct inherited *inherited, struct error *err);
 void inherited_close(struct inherited *inherited);
 
+/* The scope of the inherited changes. A directory that the upper layer lacks was removed, and is whole in it.
+ */
+struct inventory inherited_scope(struct oci_arena *arena, const struct inherited *inherited,
+                                 const struct inventory *upper);
+
 /* The receipt by which the forks of one starting point know an inherited file. */
 struct receipt inherited_receipt(struct oci_arena *arena, const struct node *change);
 
@@ -29,8 +34,8 @@ struct receipt inherited_receipt(struct oci_arena *arena, const struct node *cha
  * the fork has not touched it, the upper layer's node is `landed`; and it is left out if a sibling has
  * changed it further and committed that.
  */
-int inherited_settle(const struct changeset *changeset, struct changes_plan *plan,
-                     struct tree_walker *upper_walker, const struct inventory *now,
+int inherited_settle(const struct changeset *changeset, const struct inherited *inherited,
+                     struct changes_plan *plan, struct tree_walker *upper_walker, const struct inventory *now,
                      struct tree_walker *workspace_walker, struct error *err);
 
 /*

@@ -11,13 +11,18 @@
 #include "base/fd.h"
 #include "base/list.h"
 #include "base/text.h"
+#include "overlay/scope.h"
 #include "overlay/tree_walker.h"
 
 #define MAX_SHOWN_PATH 120
 
+/* Opening and reading a directory takes about as long as this many calls of statx. */
+#define DIRECTORY_COST 8
+
 struct scan {
 	struct oci_arena *arena;
-	struct tree_walker walker;
+	struct tree_walker *walker;
+	size_t most_names;             /* a directory with more stays NODE_UNLISTED */
 	const char *opaque, *redirect; /* the names of the marks, or NULL */
 	bool upper;
 };
@@ -130,8 +135,8 @@ void inventory_locate(const struct inventory *inventory, const struct inventory 
 
 bool node_facts_agree(const struct node_facts *then, const struct node_facts *now, bool with_ctime)
 {
-	return then->inode == now->inode && then->mode == now->mode && then->size == now->size &&
-	       then->mtime == now->mtime && then->mtime_ns == now->mtime_ns &&
+	return !(then->flags & NODE_LATE) && then->inode == now->inode && then->mode == now->mode &&
+	       then->size == now->size && then->mtime == now->mtime && then->mtime_ns == now->mtime_ns &&
 	       (!with_ctime || (then->ctime == now->ctime && then->ctime_ns == now->ctime_ns));
 }
 
@@ -164,6 +169,8 @@ static int examine(const struct scan *scan, int dir_fd, const char *name, struct
 	};
 	if (*name && s.stx_attributes & STATX_ATTR_MOUNT_ROOT)
 		facts->flags |= NODE_MOUNT;
+	else if (S_ISDIR(s.stx_mode))
+		facts->flags |= NODE_UNLISTED;
 	if (scan->upper && S_ISCHR(s.stx_mode) && s.stx_rdev_major == 0 && s.stx_rdev_minor == 0)
 		facts->flags |= NODE_WHITEOUT;
 	return 0;
@@ -190,10 +197,14 @@ static int read_children(const struct scan *scan, DIR *dir, struct node *node)
 	struct oci_strings names = { 0 };
 	const struct dirent *entry;
 
-	while ((entry = dir_next(dir)))
+	while ((entry = dir_next(dir))) {
+		if (names.len == scan->most_names)
+			return 0;
 		LIST_APPEND(&scratch, names, mem_strdup(scan->arena, entry->d_name));
+	}
 	if (errno)
 		return -1;
+	node->facts.flags &= ~(uint32_t)NODE_UNLISTED;
 	node->children.items = mem_array(scan->arena, names.len, sizeof(struct node));
 	FOR_EACH (name, names) {
 		struct node *child = &node->children.items[node->children.len];
@@ -208,30 +219,70 @@ static int read_children(const struct scan *scan, DIR *dir, struct node *node)
 	return 0;
 }
 
-static int read_directory(struct scan *scan, struct node *node, struct error *err)
+/* A directory's ctime vouches for its names only if it is read after them, and from the same inode. */
+static int examine_again(const struct scan *scan, int fd, struct node *node)
 {
-	int parent_fd = walker_go(&scan->walker, node->parent ? node->parent : node, err);
+	struct node_facts after;
+
+	if (examine(scan, fd, "", &after) < 0)
+		return -1;
+	if (after.inode != node->facts.inode)
+		node->facts.flags |= NODE_FOREIGN;
+	node->facts.ctime = after.ctime;
+	node->facts.ctime_ns = after.ctime_ns;
+	return 0;
+}
+
+static int read_directory(const struct scan *scan, struct node *node, struct error *err)
+{
+	int parent_fd = walker_go(scan->walker, node->parent ? node->parent : node, err);
 
 	if (parent_fd < 0)
 		return -1;
 
 	autoclosedir DIR *dir = dir_open(parent_fd, node->name);
 	if (dir && read_children(scan, dir, node) == 0 &&
-	    (!scan->upper || read_marks(scan, dirfd(dir), node) == 0))
+	    (scan->upper ? read_marks : examine_again)(scan, dirfd(dir), node) == 0)
 		return 0;
 	if (scan->upper || !node->parent || (errno != EACCES && errno != ENOENT))
 		return node_fail(node, "list", err);
 	node->children.len = 0;
-	node->facts.flags |= NODE_UNREADABLE;
+	node->facts.flags = NODE_UNREADABLE;
+	return 0;
+}
+
+int inventory_list(struct oci_arena *arena, struct tree_walker *walker, struct node *node, struct error *err)
+{
+	return read_directory(&(struct scan){ arena, walker, .most_names = SIZE_MAX }, node, err);
+}
+
+struct node *inventory_root(struct oci_arena *arena, int root_fd, struct error *err)
+{
+	struct node *root = new_root(arena);
+
+	if (examine(&(struct scan){ .upper = false }, root_fd, "", &root->facts) == 0)
+		return root;
+	node_fail(root, "examine", err);
+	return NULL;
+}
+
+static int read_scope(const struct scan *scan, struct node *node, const struct inventory *scope,
+                      struct inventory *inventory, struct error *err)
+{
+	*inventory = (struct inventory){ 0 };
+	for (; node; node = append_node(scan->arena, inventory, node))
+		if (scope_enter(scope, node) && node_is_unlisted(node) && read_directory(scan, node, err) < 0)
+			return -1;
 	return 0;
 }
 
 int inventory_scan(struct oci_arena *arena, int root_fd, const char *marks, struct inventory *inventory,
                    struct error *err)
 {
-	struct scan scan = { arena, WALKER_AT(arena, root_fd), .upper = marks != NULL };
-	struct node *node = new_root(arena);
-	int result = examine(&scan, root_fd, "", &node->facts) < 0 ? node_fail(node, "examine", err) : 0;
+	autowalker struct tree_walker walker = WALKER_AT(arena, root_fd);
+	struct scan scan = { arena, &walker, SIZE_MAX, .upper = marks != NULL };
+	struct node *root = inventory_root(arena, root_fd, err);
+	struct inventory all = scope_of_all(arena);
 
 	if (marks)
 		scan.opaque = mem_format(arena, "%sopaque", marks);
@@ -241,12 +292,45 @@ int inventory_scan(struct oci_arena *arena, int root_fd, const char *marks, stru
 	 */
 	if (text_equal(marks, MARKS_TRUSTED))
 		scan.redirect = MARKS_TRUSTED "redirect";
-	*inventory = (struct inventory){ 0 };
-	for (; node && result == 0; node = append_node(arena, inventory, node))
-		if (node_is_directory(node) && !(node->facts.flags & NODE_MOUNT))
-			result = read_directory(&scan, node, err);
-	walker_close(&scan.walker);
-	return result;
+	return root ? read_scope(&scan, root, &all, inventory, err) : -1;
+}
+
+/* Breadth first, up to the first directory that does not fit. */
+static int read_top(struct scan scan, struct node *root, size_t budget, struct error *err)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	struct inventory queue = { 0 };
+
+	LIST_APPEND(&scratch, queue, root); /* NOLINT(bugprone-sizeof-expression) */
+	for (size_t i = 0; i < queue.len && budget >= DIRECTORY_COST; i++) {
+		struct node *node = queue.items[i];
+
+		scan.most_names = budget - DIRECTORY_COST;
+		if (read_directory(&scan, node, err) < 0)
+			return -1;
+		if (node_is_unlisted(node))
+			break;
+		budget = scan.most_names - node->children.len;
+		FOR_EACH (child, node->children) {
+			child->parent = node;
+			child->depth = node->depth + 1;
+			if (node_is_unlisted(child))
+				LIST_APPEND(&scratch, queue, child); /* NOLINT(bugprone-sizeof-expression) */
+		}
+	}
+	return 0;
+}
+
+int inventory_scan_part(struct oci_arena *arena, int root_fd, const struct inventory *scope, size_t budget,
+                        struct inventory *inventory, struct error *err)
+{
+	autowalker struct tree_walker walker = WALKER_AT(arena, root_fd);
+	const struct scan scan = { arena, &walker, .most_names = SIZE_MAX };
+	struct node *root = inventory_root(arena, root_fd, err);
+
+	if (!root || read_top(scan, root, budget, err) < 0)
+		return -1;
+	return read_scope(&scan, root, scope, inventory, err);
 }
 
 int inventory_put(struct oci_arena *arena, struct inventory *inventory, struct node *parent, int dir_fd,
@@ -283,7 +367,7 @@ char *inventory_encode(struct oci_arena *arena, const struct inventory *inventor
 	return bytes;
 }
 
-static bool is_entry_name(const char *name)
+bool node_name_is_valid(const char *name)
 {
 	return *name && !strchr(name, '/') && !text_equal(name, ".") && !text_equal(name, "..");
 }
@@ -301,7 +385,7 @@ int inventory_decode(struct oci_arena *arena, const char *bytes, size_t length, 
 		if (saved.name_length > length - sizeof(saved) || saved.children > room)
 			break;
 		node->name = mem_strndup(arena, bytes + sizeof(saved), saved.name_length);
-		if (node->parent ? !is_entry_name(node->name) : !S_ISDIR(saved.facts.mode))
+		if (node->parent ? !node_name_is_valid(node->name) : !S_ISDIR(saved.facts.mode))
 			break;
 		node->facts = saved.facts;
 		node->children.len = saved.children;

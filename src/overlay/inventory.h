@@ -14,7 +14,15 @@ enum node_flag {
 	NODE_UNREADABLE = 1 << 1, /* a directory that the caller may not list */
 	NODE_WHITEOUT = 1 << 2,   /* in an upper layer: what lay beneath was removed */
 	NODE_OPAQUE = 1 << 3,     /* in an upper layer: a directory that hides the one beneath */
+	NODE_UNLISTED = 1 << 4,   /* a directory that was not needed, so what it holds is unknown */
+
+	/* In a baseline: what the host did between the start and the listing. See doubts.h. */
+	NODE_LATE = 1 << 5,     /* it was changed, so these may not be the facts of the start */
+	NODE_DOUBTFUL = 1 << 6, /* a directory that may have had further names at the start */
+	NODE_FOREIGN = 1 << 7,  /* a directory that may have been elsewhere at the start */
 };
+
+#define NODE_DOUBTS (NODE_LATE | NODE_DOUBTFUL | NODE_FOREIGN)
 
 /* Saved as it is, so a change needs a new CHANGESET_VERSION. */
 struct node_facts {
@@ -57,6 +65,10 @@ struct node {
 	struct node_facts facts;
 	const char *redirect; /* in an upper layer: where a renamed directory came from */
 
+	const struct node
+		*scope;  /* its node in the scope that it was read with, or NULL if it lies outside */
+	uint64_t offset; /* of a directory's entries in an inventory file */
+
 	enum action action;
 	enum omission omission; /* upper */
 	struct node *covered;   /* upper: the baseline's node of this name */
@@ -81,6 +93,19 @@ struct inventory OCI_LIST(struct node *);
 /* marks is one of the above for an upper layer, and NULL for an ordinary tree. */
 int inventory_scan(struct oci_arena *arena, int root_fd, const char *marks, struct inventory *inventory,
                    struct error *err);
+
+/*
+ * Lists only a part of an ordinary tree: the directories in a scope (scope.h), and beside those, from the top
+ * down, as many as fit in a budget of entries. The others are NODE_UNLISTED.
+ */
+int inventory_scan_part(struct oci_arena *arena, int root_fd, const struct inventory *scope, size_t budget,
+                        struct inventory *inventory, struct error *err);
+
+/* For a caller with a walk of its own: the root, which is NODE_UNLISTED, and the children of one such node.
+ */
+struct tree_walker;
+struct node *inventory_root(struct oci_arena *arena, int root_fd, struct error *err);
+int inventory_list(struct oci_arena *arena, struct tree_walker *walker, struct node *node, struct error *err);
 
 /* Adds or replaces one file of a directory, whose node is parent and which is open as dir_fd. */
 int inventory_put(struct oci_arena *arena, struct inventory *inventory, struct node *parent, int dir_fd,
@@ -117,8 +142,16 @@ static inline bool node_is_whiteout(const struct node *node)
 	return node && node->facts.flags & NODE_WHITEOUT;
 }
 
+static inline bool node_is_unlisted(const struct node *node)
+{
+	return node->facts.flags & NODE_UNLISTED;
+}
+
 /* Whether two listings show one file that nobody has written in between. The ctime is compared if asked. */
 bool node_facts_agree(const struct node_facts *then, const struct node_facts *now, bool with_ctime);
+
+/* Whether a directory could have an entry of this name. */
+bool node_name_is_valid(const char *name);
 
 /* NULL if there is none, or if directory is NULL. */
 struct node *node_child(const struct node *directory, const char *name);

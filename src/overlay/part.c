@@ -65,7 +65,8 @@ static int add_divided(const struct changeset *changeset, const struct selection
 	autodivision struct division division = { .flat = FLAT_CLOSED };
 
 	if (divide(changeset, source.upper_fd, selection, &division, err) < 0 ||
-	    revision_add_baseline(part, changeset, &division.flat.baseline, err) < 0)
+	    revision_add_baseline(part, changeset,
+	                          &(struct baseline){ division.flat.baseline, division.flat.start }, err) < 0)
 		return -1;
 	source.host_fd = division.flat.workspace_fd;
 	source.tree = division.chosen;
@@ -85,6 +86,7 @@ static int add_whole(const struct changeset *changeset, struct layer_source sour
                      const struct changeset *part, const struct changeset *rest, struct error *err)
 {
 	if (inventory_scan(changeset->arena, source.upper_fd, source.marks, &source.tree, err) < 0 ||
+	    baseline_cover(changeset, &source.tree, err) < 0 ||
 	    revision_add_layer(part, CHANGESET_LAYER, &source, err) < 0)
 		return -1;
 
@@ -195,12 +197,9 @@ static int scan_layer(const struct changeset *holder, struct inventory *tree, st
 	return fd < 0 ? -1 : inventory_scan(holder->arena, fd, changeset_marks(holder->record), tree, err);
 }
 
-/* What has been applied, against the workspace as the commit has left it. */
-static int read_applied(const struct changeset *part, struct flat_changes *applied, struct error *err)
+static int open_applied(const struct changeset *part, struct error *err)
 {
-	autoclose int upper_fd = open_directory(part->fd, CHANGESET_LAYER "/upper", err);
-
-	return upper_fd < 0 ? -1 : flat_read(part, upper_fd, applied, err);
+	return open_directory(part->fd, CHANGESET_LAYER "/upper", err);
 }
 
 /* A commit gives a file the size and mtime that it has in the layer. Anything else is the host's doing since.
@@ -241,8 +240,11 @@ static int note_for_family(const struct changeset *changeset, const struct inven
 int part_note_applied(const struct changeset *changeset, const struct changeset *part, struct error *err)
 {
 	autoflat struct flat_changes applied = FLAT_CLOSED;
+	autoclose int upper_fd = open_applied(part, err);
 
-	return read_applied(part, &applied, err) < 0 ? -1 : note_for_family(changeset, &applied.tree, err);
+	if (upper_fd < 0 || flat_read(part, upper_fd, &applied, err) < 0)
+		return -1;
+	return note_for_family(changeset, &applied.tree, err);
 }
 
 int part_conclude(const struct changeset *changeset, const struct changeset *part, struct error *err)
@@ -250,19 +252,25 @@ int part_conclude(const struct changeset *changeset, const struct changeset *par
 	autochangeset struct changeset rest = CHANGESET_CLOSED;
 	struct oci_arena *arena = changeset->arena;
 	autoflat struct flat_changes applied = FLAT_CLOSED;
-	struct inventory held, baseline;
+	autoclose int upper_fd = open_applied(part, err);
+	struct inventory held;
+	struct baseline baseline;
 	struct receipts receipts = { 0 };
 
-	if (read_applied(part, &applied, err) < 0 || changeset_nest(part, REST, false, &rest, err) < 0 ||
-	    scan_layer(&rest, &held, err) < 0 || changeset_load_baseline(arena, &rest, &baseline, err) < 0)
+	if (upper_fd < 0 || changeset_nest(part, REST, false, &rest, err) < 0 ||
+	    scan_layer(&rest, &held, err) < 0 || baseline_load(arena, &rest, &held, &baseline, err) < 0 ||
+	    flat_read_to_rebase(part, upper_fd, &held, &applied, err) < 0)
 		return -1;
 
 	bool *landed = mem_array(arena, applied.tree.len, sizeof(bool));
 	FOR_EACH (node, applied.tree)
 		if ((landed[(*node)->index] = is_as_applied(*node)))
 			LIST_APPEND(arena, receipts, { RECEIPT_OF_OWN, *node });
-	baseline = baseline_advance(arena, &baseline, &applied.now, &applied.tree, landed);
-	baseline = baseline_refresh(arena, &baseline, &applied.now, &held);
+
+	struct inventory advanced =
+		baseline_advance(arena, &baseline.tree, &applied.now, &applied.tree, landed);
+	baseline =
+		(struct baseline){ baseline_refresh(arena, &advanced, &applied.now, &held), applied.start };
 	if (receipts_append(changeset, RECEIPTS_OWN, &receipts, err) < 0 ||
 	    note_for_family(changeset, &applied.tree, err) < 0 ||
 	    revision_add_baseline(&rest, &rest, &baseline, err) < 0)

@@ -15,19 +15,25 @@ static const struct node *or_empty(const struct node *node)
 
 /*
  * A directory's mode is a change only where it differs from the baseline's. So the baseline takes the host's
- * mode only if the changes have that too.
+ * mode only if the changes have that too. The doubts stay, also the parent's about a name that it lacks.
  */
-static struct node shared_directory(const struct node *change, struct node *old, struct node *now)
+static struct node shared_directory(const struct node *change, const struct node *parent, struct node *old,
+                                    struct node *now)
 {
 	const struct node *model = node_is_directory(old) && node_modes_differ(change, now) ? old : now;
+	struct node node = { change->name, .facts = model->facts, .origin = change, .covered = old,
+		             .now = now,   .landed = !old };
 
-	return (struct node){ change->name, .facts = model->facts, .origin = change, .covered = old,
-		              .now = now,   .landed = !old };
+	if (node_is_directory(old))
+		node.facts.flags |= old->facts.flags & (NODE_DOUBTFUL | NODE_FOREIGN);
+	else
+		node.facts.flags |= parent->facts.flags & NODE_DOUBTFUL;
+	return node;
 }
 
 static bool is_listed_directory(const struct node *node)
 {
-	return node_is_directory(node) && !node->facts.flags;
+	return node_is_directory(node) && !(node->facts.flags & ~(uint32_t)NODE_DOUBTS);
 }
 
 /* Replacing one hard link of a file changes the ctime that the others show. */
@@ -56,7 +62,7 @@ static void advance_child(struct oci_arena *arena, struct node *node, const stru
 
 	if (node_is_directory(change) && is_listed_directory(now) &&
 	    (node_is_directory(old) || landed || !node_modes_differ(change, now)))
-		LIST_APPEND(arena, node->children, shared_directory(change, old, now));
+		LIST_APPEND(arena, node->children, shared_directory(change, node, old, now));
 	else if (landed && now) /* what a directory holds is judged in turn */
 		LIST_APPEND(arena, node->children,
 		            { now->name, .facts = now->facts,
@@ -85,7 +91,7 @@ static void advance_children(struct oci_arena *arena, struct node *node, const b
 static struct node *new_root(struct oci_arena *arena, const struct inventory *baseline,
                              const struct inventory *now, const struct inventory *tree)
 {
-	return node_new(arena, shared_directory(tree->items[0], baseline->items[0], now->items[0]));
+	return node_new(arena, shared_directory(tree->items[0], &empty, baseline->items[0], now->items[0]));
 }
 
 struct inventory baseline_advance(struct oci_arena *arena, const struct inventory *baseline,
@@ -100,6 +106,15 @@ struct inventory baseline_advance(struct oci_arena *arena, const struct inventor
 	return result;
 }
 
+/* Whether the changes in a directory have a name that the old baseline lacks. */
+static bool adds_name(const struct node *node)
+{
+	FOR_EACH (change, or_empty(node->origin)->children)
+		if (!node_child(node->covered, change->name))
+			return true;
+	return false;
+}
+
 static void refresh_children(struct oci_arena *arena, struct node *node)
 {
 	if (node->covered && !node->origin) {
@@ -107,6 +122,8 @@ static void refresh_children(struct oci_arena *arena, struct node *node)
 			LIST_APPEND(arena, node->children, old_copy(old, node_child(node->now, old->name)));
 		return;
 	}
+	if (!adds_name(node))
+		node->facts.flags &= ~(uint32_t)NODE_DOUBTFUL;
 	FOR_EACH (now, node->now->children)
 		if (!node_child(node->origin, now->name))
 			LIST_APPEND(arena, node->children, { now->name, .facts = now->facts, .now = now });
@@ -115,7 +132,7 @@ static void refresh_children(struct oci_arena *arena, struct node *node)
 		struct node *now = node_child(node->now, change->name);
 
 		if (node_is_directory(change) && node_is_directory(old) && is_listed_directory(now))
-			LIST_APPEND(arena, node->children, shared_directory(change, old, now));
+			LIST_APPEND(arena, node->children, shared_directory(change, node, old, now));
 		else if (old)
 			LIST_APPEND(arena, node->children, old_copy(old, now));
 	}

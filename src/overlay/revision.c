@@ -82,14 +82,14 @@ int revision_add_layer(const struct changeset *revision, const char *name, const
 }
 
 int revision_add_baseline(const struct changeset *revision, const struct changeset *from,
-                          const struct inventory *baseline, struct error *err)
+                          const struct baseline *baseline, struct error *err)
 {
 	autoclose int workspace_fd = changeset_open_workspace(from, err);
 
-	if (workspace_fd < 0 || changeset_save_baseline(revision, baseline, err) < 0)
+	if (workspace_fd < 0 || baseline_save(revision, baseline, err) < 0)
 		return -1;
 	index_copies_link(from->fd, revision->fd);
-	index_copies_save(revision->fd, workspace_fd, baseline, true);
+	index_copies_save(revision->fd, workspace_fd, &baseline->tree, true);
 	return 0;
 }
 
@@ -130,7 +130,8 @@ int revision_add_rebased(const struct changeset *revision, const struct changese
 	source->host_fd = flat->workspace_fd;
 
 	struct inventory advanced = baseline_advance(arena, &flat->baseline, &flat->now, &flat->tree, landed);
-	struct inventory baseline = baseline_refresh(arena, &advanced, &flat->now, &source->tree);
+	struct baseline baseline = { baseline_refresh(arena, &advanced, &flat->now, &source->tree),
+		                     flat->start };
 	return revision_add_baseline(revision, from, &baseline, err) < 0
 	               ? -1
 	               : revision_add_layer(revision, CHANGESET_LAYER, source, err);

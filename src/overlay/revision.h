@@ -36,11 +36,11 @@ int revision_add_layer(const struct changeset *revision, const char *name, const
 
 /* Gives a revision a baseline, and the git indexes for it: the workspace's, or else those that `from` has. */
 int revision_add_baseline(const struct changeset *revision, const struct changeset *from,
-                          const struct inventory *baseline, struct error *err);
+                          const struct baseline *baseline, struct error *err);
 
 /*
- * Fills a revision with the changes of a flat tree, over the workspace as that is now. Those that the
- * workspace already has are dropped. ours marks, by index, further paths where the host's state is no
+ * Fills a revision with the changes from flat_read_to_rebase, over the workspace as that is now. Those that
+ * the workspace already has are dropped. ours marks, by index, further paths where the host's state is no
  * conflict, or is NULL. source gets the tree that was written.
  */
 int revision_add_rebased(const struct changeset *revision, const struct changeset *from,

@@ -157,7 +157,8 @@ int snapshot_copy(const struct changeset *changeset, int upper_fd, uint64_t room
 		          quantity_format_bytes(changeset->arena, changeset->record->cap));
 		return fail_for_room(changeset, err);
 	}
-	if (revision_begin(changeset, &scratch, err) < 0 ||
+	if (baseline_cover(changeset, &source.tree, err) < 0 ||
+	    revision_begin(changeset, &scratch, err) < 0 ||
 	    changeset_link_baseline(changeset, &scratch, err) < 0)
 		return -1;
 	return revision_add_layer(&scratch, CHANGESET_LAYER, &source, err);
@@ -198,14 +199,6 @@ int snapshot_delete(const struct changeset *changeset, const char *name, struct 
 	return inventory_remove(changeset->fd, REVISION_SCRATCH, err);
 }
 
-static bool shares_baseline(const struct changeset *changeset, const struct changeset *snapshot)
-{
-	struct stat ours, its;
-
-	return fstatat(changeset->fd, CHANGESET_BASELINE, &ours, 0) == 0 &&
-	       fstatat(snapshot->fd, CHANGESET_BASELINE, &its, 0) == 0 && ours.st_ino == its.st_ino;
-}
-
 /* After a commit, the workspace has to be listed again. What that commit left there is no conflict. */
 static int add_rebased(const struct changeset *changeset, const struct changeset *snapshot,
                        struct layer_source *source, const struct changeset *revision, struct error *err)
@@ -213,7 +206,7 @@ static int add_rebased(const struct changeset *changeset, const struct changeset
 	autoflat struct flat_changes flat = FLAT_CLOSED;
 	struct receipts receipts = { 0 };
 
-	if (flat_read(snapshot, source->upper_fd, &flat, err) < 0)
+	if (flat_read_to_rebase(snapshot, source->upper_fd, NULL, &flat, err) < 0)
 		return -1;
 
 	bool *ours = mem_array(changeset->arena, flat.tree.len, sizeof(bool));
@@ -237,7 +230,7 @@ int snapshot_prepare_rollback(const struct changeset *changeset, const char *nam
 	    layer_source_for(changeset_marks(changeset->record), upper_fd, mount, &source, err) < 0 ||
 	    revision_begin(changeset, &revision, err) < 0)
 		return -1;
-	if (!shares_baseline(changeset, &snapshot))
+	if (!baseline_is_shared(changeset, &snapshot))
 		return add_rebased(changeset, &snapshot, &source, &revision, err);
 	if (inventory_scan(changeset->arena, upper_fd, source.marks, &source.tree, err) < 0)
 		return -1;

@@ -24,6 +24,7 @@ expect() {
 	runa-http) uid=$HELPER_ID descriptors='socket epoll roots' ;;
 	runa-secrets) caps=DAC_READ_SEARCH descriptors=socket ;;
 	runa-keeper) caps=KILL descriptors='pidfd socket store layer loop' ;;
+	runa-lister) caps=DAC_READ_SEARCH descriptors="store $WS $WS/far" ;;
 	runa-drainer) uid=$HELPER_ID descriptors="pipe $TEST_DIR/late" ;;
 	*) fail "$1 is not a helper that this test knows; add it here and to docs/architecture.md" || return ;;
 	esac
@@ -31,6 +32,7 @@ expect() {
 	if [[ $CALLER == user ]]; then uid=$TEST_UID caps=; fi
 	# In a user namespace of its own, which maps only the caller.
 	if [[ $CALLER == user && $1 == runa-keeper && ${CAPPED-} ]]; then caps="KILL DAC_OVERRIDE"; fi
+	if [[ $CALLER == user && $1 == runa-lister ]]; then caps=DAC_READ_SEARCH; fi
 }
 
 # kind_of TARGET: of a link in /proc/PID/fd. A detached mount shows as "/".
@@ -117,6 +119,27 @@ with_audit_and_disk() {
 
 @test "so has every helper with the audit and --disk, as a user" {
 	with_disk_as user with_audit_and_disk
+}
+
+# strace stops the lister in a directory that nothing else reads.
+stopped_lister() {
+	local root=$STATE_ROOT
+	if [[ $CALLER == user ]]; then root=$USER_STATE_ROOT; fi
+	pad
+	mkdir "$WS/far"
+	outside strace -DDDf -o trace -P "$WS/far" -e trace=getdents64 -e inject=getdents64:signal=STOP \
+		"$RUNA" --root "$root" "${RUNA_FLAGS[@]}" sandbox --detach --name job --workspace "$WS" --cow 3>&- &>/dev/null
+	wait_until file_contains trace 'stopped by SIGSTOP'
+	check_all
+	[[ ${FOUND[*]} == *runa-lister* ]]
+	call delete --force job
+	check_all
+	assert_found
+}
+
+# bats test_tags=host-only
+@test "so has the lister of a large workspace, which delete ends" {
+	as_each_caller stopped_lister
 }
 
 # secret_in_file: prints the option's value for one, in a file that only the caller can read.

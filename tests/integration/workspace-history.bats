@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Random histories of edits, snapshots, rollbacks, forks, partial commits and edits on the host, against a model.
-# RUNA_TEST_SEEDS='7 8' picks the seeds, and RUNA_TEST_STEPS the length of each history.
+# RUNA_TEST_SEEDS='7 8' picks the seeds, and RUNA_TEST_STEPS the length of each history. An even seed has a large workspace.
 # bats file_tags=host-only
 
 BATS_TEST_TIMEOUT=400

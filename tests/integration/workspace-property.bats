@@ -73,11 +73,19 @@ commit_with_fault() {
 }
 
 # The store is filled under an image only. A plain directory would give the command ENOSPC, and so another model.
+# Two seeds in three start with a large workspace, and one of those loses the lister's file.
 shuffle_with_fault() {
 	local cap=()
 	if can_cap && [[ $fault == store-full || $((RANDOM % 2)) == 0 ]]; then cap=(--disk $((RANDOM % 2 ? 32 : 300))M); fi
+	if ((seed % 3)); then pad; fi
 	call sandbox --workspace "$WS" --cow "${cap[@]}" --name job --detach --env "CALLER=$CALLER" \
 		--ro "$BATS_FILE_TMPDIR/shuffle.py:/shuffle.py"
+	if ((seed % 3)); then
+		await_inventory job
+		rm "$WS/!padding"/*
+		rmdir "$WS/!padding"
+	fi
+	if ((seed % 3 == 2)); then rm "$INVENTORY"; fi
 	if [[ $fault == store-full && ${cap[*]} ]]; then fill "$RUNA_STORE" $((RANDOM % 200)); fi
 	call exec job python3 -IS /shuffle.py "$seed" 120 >/dev/null
 	if [[ $fault == keeper-killed ]]; then kill_keeper job; fi

@@ -125,3 +125,24 @@ interrupted() {
 @test "so is one with --disk, as a user" {
 	with_disk_as user interrupted --disk 8M
 }
+
+@test "in a large workspace the release's changes keep their conflicts, and the release refuses this build's" {
+	be_caller root
+	pad
+	mkdir "$WS/dir"
+	touch "$WS/dir/file"
+	held old -c 'echo old >dir/file'
+	upgrade
+	held new -c 'echo new >dir/file'
+
+	run "$OLD_RUNA" --root "$STATE_ROOT" commit new
+	assert_error 'has format 3'
+	sed -i 's/"version":3/"version":1/' "$RUNA_STORE"/*/new/stash.json
+	run "$OLD_RUNA" --root "$STATE_ROOT" commit --force new
+	assert_error 'the list of files is damaged'
+
+	call commit new
+	run call commit old
+	assert_line 'changed on the host   dir/file'
+	assert_equal "$(<"$WS/dir/file")" new
+}

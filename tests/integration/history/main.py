@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import glob
 import marshal
 import os
 import random
@@ -43,6 +44,21 @@ def meet(paths, others):
     return any(tree.related(path, others) for path in paths)
 
 
+def pad(workspace):
+    os.mkdir(f"{workspace}/{tree.PADDING}")
+    for number in range(600):
+        os.mkfifo(f"{workspace}/{tree.PADDING}/{number}")
+
+
+def await_listers():
+    """The model knows no doubts."""
+    deadline = time.monotonic() + 60
+    while glob.glob(f"{os.environ['RUNA_STORE']}/*/*/listing"):
+        if time.monotonic() > deadline:
+            raise Mismatch("a lister does not finish")
+        time.sleep(0.002)
+
+
 def as_git_sees(files):
     """A patch has no directories, and of a mode only whether the owner may execute."""
     return {path: (kind, mode & 0o100, content) for path, (kind, mode, content) in files.items() if kind != "directory"}
@@ -59,6 +75,8 @@ class History:
         for _ in range(12):
             edit = edits.draw(self.rng, tree.read(self.workspace), bool, kinds=edits.Editor.ADDITIONS)
             tree.apply(self.workspace, edit)
+        if seed % 2 == 0:
+            pad(self.workspace)
         self.host = model.Host(tree.read(self.workspace))
         self.log.append("the host has " + " ".join(f"{path!a}:{entry[0][0]}" for path, entry in sorted(self.host.tree.items())))
 
@@ -73,6 +91,7 @@ class History:
             result.stdout, result.stderr = out.read(), err.read().decode(errors="replace")
         if result.returncode not in statuses:
             raise Mismatch(f"runa {words!a} exited with {result.returncode}:\n{result.stderr}")
+        await_listers()
         return result
 
     def flags(self, name):
@@ -194,7 +213,7 @@ class History:
         compare("what git apply gives", as_git_sees(tree.read(self.scratch)), as_git_sees(after), unknown=unsaid)
 
     def commit(self, sandbox, paths=(), globs=(), keep=False):
-        flags = ["--keep"] * (keep or sandbox.running) + [f"--exclude={glob}" for glob in globs]
+        flags = ["--keep"] * (keep or sandbox.running) + [f"--exclude={pattern}" for pattern in globs]
         operands = [sandbox.name, *(f"./{path}" if path.startswith("-") else path for path in paths)]
         forecast, before = sandbox.forecast(paths, globs), self.host.tree
         patch = None if globs else self.runa("diff", "--patch", *operands, statuses=(0, 1), logged=False)

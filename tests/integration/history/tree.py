@@ -10,12 +10,15 @@ import os
 import stat
 import sys
 
+# A directory that only makes the workspace large. Its name sorts first, so runa lists no other before the start.
+PADDING = "\x01"
+
 
 def read(top, unread=(), prefix=""):
     found = {}
     for name in os.listdir(f"{top}/{prefix}"):
         path = prefix + name
-        if path in unread:
+        if path in unread or path == PADDING:
             continue
         mode = os.lstat(f"{top}/{path}").st_mode
         if stat.S_ISDIR(mode):

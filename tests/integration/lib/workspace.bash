@@ -13,6 +13,18 @@ held() {
 	sandbox --workspace "$WS" --cow --name "$@"
 }
 
+# pad: makes WS too large to be listed before the start. The name sorts first, so only WS itself is listed by then.
+pad() {
+	outside mkdir "$WS/!padding"
+	outside touch "$WS/!padding/"{1..600}
+}
+
+# await_inventory NAME: until that sandbox's lister has finished. Sets INVENTORY to its file.
+await_inventory() {
+	INVENTORY=$(echo "$RUNA_STORE"/*/"$1")/inventory
+	wait_until test -e "$INVENTORY"
+}
+
 # snapshot [DIR]: every name with its type, mode, owner, link count and target, and every file's checksum.
 snapshot() (
 	cd "${1-$WS}" || exit
