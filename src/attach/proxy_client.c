@@ -22,6 +22,7 @@
 #include "proxy/proxy.h"
 
 #define PROXY_SOCKET "relay.sock"
+#define NO_MORE_SOCKETS (-1) /* in place of a socket's number */
 
 /* runa update can give it hosts that its profile did not have. */
 static bool is_detached_sandbox(const struct record *record)
@@ -102,20 +103,7 @@ static int offer_sockets(const struct container *container, int channel, struct 
 		    sync_send(channel, (struct sync_message){ SYNC_PROXY_SOCKET, (int)i, sockets.items[i] },
 		              err) < 0)
 			return -1;
-	return 0;
-}
-
-static int take_socket(struct container *container, struct sync_message *message, struct error *err)
-{
-	if (message->type != SYNC_PROXY_SOCKET)
-		return 0;
-
-	struct proxy_sockets *sockets = &attach_state(container)->proxy_sockets;
-	autoclose int fd = fd_take(&message->fd);
-	if (fd < 0 || (size_t)message->value >= ARRAY_LEN(sockets->items))
-		return fail(err, "the container's process sent no socket for the relay, or too many");
-	sockets_put(sockets, (size_t)message->value, fd_take(&fd));
-	return 1;
+	return sync_send(channel, (struct sync_message){ SYNC_PROXY_SOCKET, NO_MORE_SOCKETS, -1 }, err);
 }
 
 /* The host's file that the bundle shows at path, or NULL. */
@@ -193,19 +181,56 @@ static int set_up_proxy(struct container *container, int pidfd, struct error *er
 	return result;
 }
 
-static int create(struct container *container, struct error *err)
+static int connect_to_proxy(const struct container *container, struct error *err)
 {
-	return proxy_is_needed(container->record) ? set_up_proxy(container, container->starting.pidfd, err)
-	                                          : 0;
+	int connection = channel_connect(container->dir_fd, PROXY_SOCKET, SOCK_SEQPACKET, err);
+
+	return connection < 0 ? fail_context(err, PROXY_NAME) : connection;
 }
 
 static int reach_proxy(const struct container *container, struct error *err)
 {
-	autoclose int connection = channel_connect(container->dir_fd, PROXY_SOCKET, SOCK_SEQPACKET, err);
+	autoclose int connection = connect_to_proxy(container, err);
 
-	if (connection < 0)
-		return fail_context(err, PROXY_NAME);
-	return proxy_await_ready(connection, err) < 0 ? -1 : fd_take(&connection);
+	return connection < 0 || proxy_await_ready(connection, err) < 0 ? -1 : fd_take(&connection);
+}
+
+/*
+ * A foreground sandbox has no engine's network and no supervisor to wait for, so its proxy can get ready
+ * while the first process makes its mounts. Ports and an inspector come only with ATTACH_CREATE.
+ */
+static int start_early(struct container *container, struct error *err)
+{
+	const struct record *record = container->record;
+
+	if (!record->foreground || record->extras->ports.len || proxy_needs_inspector(record))
+		return 0;
+	if (set_up_proxy(container, container->starting.pidfd, err) < 0)
+		return -1;
+	container->attached->proxy = connect_to_proxy(container, err);
+	return container->attached->proxy < 0 ? -1 : 0;
+}
+
+static int take_socket(struct container *container, struct sync_message *message, struct error *err)
+{
+	if (message->type != SYNC_PROXY_SOCKET)
+		return 0;
+
+	struct proxy_sockets *sockets = &attach_state(container)->proxy_sockets;
+	autoclose int fd = fd_take(&message->fd);
+	if (message->value == NO_MORE_SOCKETS)
+		return start_early(container, err) < 0 ? -1 : 1;
+	if (fd < 0 || (size_t)message->value >= ARRAY_LEN(sockets->items))
+		return fail(err, "the container's process sent no socket for the relay, or too many");
+	sockets_put(sockets, (size_t)message->value, fd_take(&fd));
+	return 1;
+}
+
+static int create(struct container *container, struct error *err)
+{
+	if (!proxy_is_needed(container->record) || container->record->proxy)
+		return 0;
+	return set_up_proxy(container, container->starting.pidfd, err);
 }
 
 /* The first connection makes the proxy enter its upstream network and give up its privileges. */
@@ -213,6 +238,9 @@ static int start(struct container *container, struct error *err)
 {
 	if (!container->record->proxy)
 		return 0;
+	if (attach_state(container)->proxy >= 0) /* start_early has connected */
+		return proxy_await_ready(container->attached->proxy, err);
+
 	autoclose int connection = reach_proxy(container, err);
 	if (connection < 0)
 		return -1;

@@ -275,6 +275,7 @@ static int note_process(struct launch *launch, struct error *err)
 	    container_save_config(launch->container, err) < 0)
 		return -1;
 	record->pid = launch->child->pid;
+	launch->container->starting.pidfd = launch->child->pidfd;
 	return 0;
 }
 
@@ -285,7 +286,6 @@ static int nest_cgroup(struct launch *launch, struct error *err)
 
 static int start_helpers(struct launch *launch, struct error *err)
 {
-	launch->container->starting.pidfd = launch->child->pidfd;
 	return attachments_run(launch->container, ATTACH_CREATE, err);
 }
 

@@ -24,7 +24,7 @@ enum sync_type {
 	SYNC_LISTENING = 13,    /* to the process: an agent has it */
 	SYNC_RUNNING = 14,      /* to runa, from a reaper: its child has executed the program */
 	SYNC_EXITED = 15,       /* to runa, from a reaper; value is the program's wait status */
-	SYNC_PROXY_SOCKET = 16, /* to runa, with the proxy's socket number value */
+	SYNC_PROXY_SOCKET = 16, /* to runa, with the proxy's socket number value; -1 ends them */
 	SYNC_NEED_DEVICE = 17,  /* to runa: make device number value, and answer with SYNC_SOURCE */
 	SYNC_UNSHARED = 18,     /* to runa: the process has made its own network namespace */
 	SYNC_CGROUP = 19,       /* to the process, before SYNC_PREPARED, with a descriptor for cgroup_enter */
