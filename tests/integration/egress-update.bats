@@ -142,7 +142,7 @@ cut_and_keep() {
 	assert_refused 'has --host-port 7000' --allow-host '*.wild.test:7000'
 	call update "$ID" --allow-host site.test:7000
 	run call exec --new-net "$ID" true
-	assert_output --partial 'from the hosts and ports of'
+	assert_output --partial 'from the allowed hosts and ports of'
 	run call verify "$ID"
 	assert_success
 	assert_line --regexp "^network +ok .*the host's loopback is open on 7000"
