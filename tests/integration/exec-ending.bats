@@ -60,8 +60,8 @@ killed_exec() {
 @test "an exec that fails before it has a process leaves no zombie" {
 	start_container
 	echo '{"args": ["true"], "cwd": "/", "execCPUAffinity": {"initial": "1000"}}' >process.json
-	run strace -o trace -e trace=clone,wait4 "$RUNA" --root "$STATE_ROOT" exec --process process.json "$ID"
+	run strace -o trace -e trace=/clone\|fork,wait4 "$RUNA" --root "$STATE_ROOT" exec --process process.json "$ID"
 	assert_error 'execCPUAffinity.initial'
-	[[ $(<trace) =~ clone\(.*\)\ +=\ ([0-9]+) ]]
+	[[ $(<trace) =~ \)\ +=\ ([0-9]+) ]] # the first call made the go-between
 	assert_equal "$(<trace)" --partial "wait4(${BASH_REMATCH[1]},"
 }
