@@ -233,7 +233,7 @@ static int copy_range(int from, int to, off_t start, off_t end)
 	return 0;
 }
 
-int file_copy_sparse(int from, int to, off_t size)
+int file_copy_data(int from, int to, off_t size)
 {
 	for (off_t start, end = 0; end < size;) {
 		start = lseek(from, end, SEEK_DATA);
@@ -243,5 +243,10 @@ int file_copy_sparse(int from, int to, off_t size)
 		    copy_range(from, to, start, end) < 0)
 			return -1;
 	}
-	return ftruncate(to, size);
+	return 0;
+}
+
+int file_copy_sparse(int from, int to, off_t size)
+{
+	return file_copy_data(from, to, size) < 0 ? -1 : ftruncate(to, size);
 }

@@ -19,7 +19,9 @@ char *file_read(struct oci_arena *arena, int dir_fd, const char *path, size_t li
 /* A memfd with this content, and its offset at the end. */
 int file_in_memory(const char *name, const void *data, size_t length, struct error *err);
 
-/* Copies a file to an empty one, and leaves its holes as holes. Returns -1 and errno on failure. */
+/* Both skip holes, and return -1 and errno on failure. The second also sets the size, so it needs a regular
+ * file. */
+int file_copy_data(int from, int to, off_t size);
 int file_copy_sparse(int from, int to, off_t size);
 
 /* Writes a setting to an existing kernel file in one call. */

@@ -61,17 +61,25 @@ static int open_loop(struct oci_arena *arena, int image_fd, const char **path, s
 	return fail_cure(err, "as root, --disk needs the module loop, and the host's /dev");
 }
 
-static int mount_image(int image_fd, const char *options, int *device_fd, struct error *err)
+static int mount_device(struct oci_arena *arena, const char *path, const char *options, struct error *err)
 {
-	autoarena struct oci_arena scratch = { 0 };
-	const char *path = NULL;
-
-	*device_fd = lock_image(image_fd, err) < 0 ? -1 : open_loop(&scratch, image_fd, &path, err);
-	if (*device_fd < 0)
-		return -1;
-	struct filesystem ext4 = { "ext4", path, text_split(&scratch, options, ","),
+	struct filesystem ext4 = { "ext4", path, text_split(arena, options, ","),
 		                   .attrs = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
+
 	return filesystem_create(&ext4, err);
+}
+
+/*
+ * LOOP_CONFIGURE calls fsync on the image, so that is filled afterwards, through the device. sync_file_range
+ * takes the blocks only as far as the image's page cache, and reports a store that is full.
+ */
+static int fill_device(int device_fd, int blank_fd, off_t size, struct error *err)
+{
+	if (file_copy_data(blank_fd, device_fd, size) == 0 &&
+	    sync_file_range(device_fd, 0, 0, SYNC_FILE_RANGE_WRITE_AND_WAIT) == 0)
+		return 0;
+	error_set_errno(err, "write the image for --disk");
+	return fail_cure(err, "see whether the store (RUNA_STORE) is full");
 }
 
 /*
@@ -80,12 +88,17 @@ static int mount_image(int image_fd, const char *options, int *device_fd, struct
  */
 int image_create(int dir_fd, const char *name, int blank_fd, int *device_fd, struct error *err)
 {
+	autoarena struct oci_arena scratch = { 0 };
 	autoclose int fd = openat(dir_fd, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	const char *path = NULL;
 	struct stat blank;
 
-	if (fd < 0 || fstat(blank_fd, &blank) < 0 || file_copy_sparse(blank_fd, fd, blank.st_size) < 0)
+	if (fd < 0 || fstat(blank_fd, &blank) < 0 || ftruncate(fd, blank.st_size) < 0)
 		return fail_errno(err, "create the image for --disk");
-	return mount_image(fd, "noinit_itable,nobarrier", device_fd, err);
+	if (lock_image(fd, err) < 0 || (*device_fd = open_loop(&scratch, fd, &path, err)) < 0 ||
+	    fill_device(*device_fd, blank_fd, blank.st_size, err) < 0)
+		return -1;
+	return mount_device(&scratch, path, "noinit_itable,no_prefetch_block_bitmaps,nobarrier", err);
 }
 
 static int open_image(int dir_fd, const char *name, struct error *err)
@@ -98,9 +111,13 @@ static int open_image(int dir_fd, const char *name, struct error *err)
 /* With barriers, since an earlier runa's image may have a journal. */
 int image_mount(int dir_fd, const char *name, int *device_fd, struct error *err)
 {
+	autoarena struct oci_arena scratch = { 0 };
 	autoclose int fd = open_image(dir_fd, name, err);
+	const char *path = NULL;
 
-	return fd < 0 ? -1 : mount_image(fd, "noinit_itable", device_fd, err);
+	if (fd < 0 || lock_image(fd, err) < 0 || (*device_fd = open_loop(&scratch, fd, &path, err)) < 0)
+		return -1;
+	return mount_device(&scratch, path, "noinit_itable,no_prefetch_block_bitmaps", err);
 }
 
 int image_await_release(int dir_fd, const char *name, struct error *err)

@@ -74,6 +74,17 @@ store_fills_up() {
 	done
 }
 
+@test "a store with no room for a blank image fails the start, and nothing is left" {
+	be_caller root
+	small_disk "$RUNA_STORE" 20M
+	fill "$RUNA_STORE" 28
+	run sandbox --workspace "$WS" --disk 1G -c 'echo ran'
+	assert_failure 125
+	assert_error 'see whether the store (RUNA_STORE) is full'
+	assert_nothing_held
+	assert_no_loop_device
+}
+
 @test "changes that a full store keeps from being applied are held back, and can be deleted" {
 	be_caller root
 	small_disk "$RUNA_STORE" 20M
