@@ -315,6 +315,14 @@ static int cover_layer(void *context, struct error *err)
 	return upper.len == 1 ? 0 : baseline_cover(changeset, &upper, err);
 }
 
+/* False also if that takes a mount or a user namespace to tell. */
+static bool is_plainly_empty(const struct changeset *changeset)
+{
+	autoclosedir DIR *upper = dir_open(changeset->fd, CHANGESET_LAYER "/upper");
+
+	return upper && !dir_next(upper) && errno == 0;
+}
+
 /*
  * Lists the directories that the command has changed, so that what the host does from now on raises no doubt.
  * If that fails, diff and commit list them.
@@ -326,7 +334,8 @@ static void complete_baseline(struct changeset *changeset)
 	if (changeset->record->version != CHANGESET_VERSION_PARTIAL)
 		return;
 	lister_end(changeset);
-	if (cow_job_run(changeset->arena, (struct cow_job){ cover_layer, changeset, NULL }, &problem) < 0)
+	if (!is_plainly_empty(changeset) &&
+	    cow_job_run(changeset->arena, (struct cow_job){ cover_layer, changeset, NULL }, &problem) < 0)
 		log_debug("%s", problem.message);
 }
 

@@ -28,7 +28,7 @@ static const struct filesystem {
 } filesystems[] = {
 	{ EXT4_SUPER_MAGIC, false },
 	{ TMPFS_MAGIC, false },
-	{ XFS_SUPER_MAGIC, true }, /* RENAME_EXCHANGE may stamp only the directory */
+	{ XFS_SUPER_MAGIC, true }, /* RENAME_EXCHANGE stamps only the directory */
 };
 
 static const struct filesystem *filesystem_of(int fd)
@@ -80,10 +80,10 @@ void start_time_await(const struct start_time *start)
 
 bool start_time_is_behind(const struct inventory *tree)
 {
-	const struct ctime_rule future = { .since_ns = read_clock(CLOCK_REALTIME) };
+	const int64_t seconds = read_clock(CLOCK_REALTIME) / SECOND_NS;
 
 	FOR_EACH (node, *tree)
-		if (ctime_is_late(&future, &(*node)->facts))
+		if ((*node)->facts.ctime > seconds)
 			return true;
 	return false;
 }

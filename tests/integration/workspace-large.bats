@@ -136,6 +136,34 @@ assert_doubts() {
 	done
 }
 
+# exchanged MOUNT_ARG...: XFS leaves the ctimes of both files as they were.
+exchanged() {
+	mount "$@" "$WS"
+	defer umount --quiet --lazy "$WS"
+	pad
+	host 'mkdir d; touch d/one d/other'
+	start_job
+	rm "$INVENTORY"
+	call exec job sh -c 'echo new >d/one'
+	/usr/bin/python3 -IS -c 'import ctypes; assert ctypes.CDLL(None).renameat2(-100, b"ws/d/one", -100, b"ws/d/other", 2) == 0'
+	run call commit --keep job
+	assert_conflicts 'changed on the host d/one'
+	call delete --force job
+	umount --lazy "$WS"
+}
+
+@test "two files that the host exchanges before the listing are a conflict, on each filesystem that is listed late" {
+	require program:mkfs.xfs
+	file_contains /proc/filesystems xfs || require module:xfs
+	be_caller root
+	truncate -s 320M xfs.img ext4.img
+	mkfs.xfs -q xfs.img
+	mke2fs -q -t ext4 ext4.img
+	exchanged -t tmpfs tmpfs
+	exchanged -o loop ext4.img
+	exchanged -o loop xfs.img
+}
+
 # lists_far ARG...: whether that call of runa reads the directory `far`.
 lists_far() {
 	local root=$STATE_ROOT
