@@ -159,8 +159,9 @@ static int set_up(void *context, struct error *err)
 static pid_t spawn_holder(struct layer_holder *holder, struct error *err)
 {
 	int upper_fd = holder->untouched.upper ? dirfd(holder->untouched.upper) : -1;
-	const int fds[] = { holder->changeset_fd, holder->layer_fd,     holder->listener,    holder->pidfd,
-		            holder->flush.layer,  holder->flush.device, holder->flush.image, upper_fd };
+	const int fds[] = { holder->changeset_fd, holder->layer_fd,       holder->listener,
+		            holder->pidfd,        holder->flush.layer,    holder->flush.device,
+		            holder->flush.image,  holder->flush.baseline, upper_fd };
 	struct landlock_dir dirs[] = { { holder->changeset_fd, ".", .writable = true },
 		                       { holder->layer_fd, ".", .writable = false } };
 	const struct helper helper = {

@@ -60,19 +60,43 @@ int baseline_read_start(const struct changeset *changeset, struct start_time *st
 	return 0;
 }
 
+static const char *encode(struct oci_arena *arena, const struct baseline *baseline, size_t *length)
+{
+	const struct header header = { .version = CHANGESET_VERSION_PARTIAL, .start = baseline->start };
+	const char *tree = inventory_encode(arena, &baseline->tree, length);
+
+	if (!start_time_is_set(&baseline->start))
+		return tree;
+
+	char *bytes = mem_array(arena, sizeof(header) + *length, 1);
+	memcpy(mempcpy(bytes, &header, sizeof(header)), tree, *length);
+	*length += sizeof(header);
+	return bytes;
+}
+
 int baseline_save(const struct changeset *changeset, const struct baseline *baseline, struct error *err)
 {
 	autoarena struct oci_arena scratch = { 0 };
-	const struct header header = { .version = CHANGESET_VERSION_PARTIAL, .start = baseline->start };
 	size_t length;
-	const char *tree = inventory_encode(&scratch, &baseline->tree, &length);
+	const char *bytes = encode(&scratch, baseline, &length);
 
-	if (!start_time_is_set(&baseline->start))
-		return changeset_write(changeset, CHANGESET_BASELINE, tree, length, err);
+	return changeset_write(changeset, CHANGESET_BASELINE, bytes, length, err);
+}
 
-	char *bytes = mem_array(&scratch, sizeof(header) + length, 1);
-	memcpy(mempcpy(bytes, &header, sizeof(header)), tree, length);
-	return changeset_write(changeset, CHANGESET_BASELINE, bytes, sizeof(header) + length, err);
+/* Nothing of an image counts until it is flushed, so its first baseline goes to the disk with it (flush.h).
+ */
+static int save_first(const struct changeset *changeset, const struct baseline *baseline, struct error *err)
+{
+	autoarena struct oci_arena scratch = { 0 };
+	size_t length;
+
+	if (!changeset_has_image(changeset->record))
+		return baseline_save(changeset, baseline, err);
+
+	const char *bytes = encode(&scratch, baseline, &length);
+	return file_replace(changeset->fd, CHANGESET_BASELINE, bytes, length, 0600, err) < 0
+	               ? fail_context(err, "%s", changeset->path)
+	               : 0;
 }
 
 static int read_saved(struct oci_arena *arena, const struct changeset *changeset, struct baseline *baseline,
@@ -194,7 +218,7 @@ int baseline_take(const struct changeset *changeset, struct error *err)
 		baseline.start = (struct start_time){ 0 };
 		index_copies_save(changeset->fd, fd, &baseline.tree, false);
 	}
-	return baseline_save(changeset, &baseline, err);
+	return save_first(changeset, &baseline, err);
 }
 
 int baseline_take_again(const struct changeset *changeset, const struct inventory *scope, struct error *err)

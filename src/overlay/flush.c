@@ -27,9 +27,12 @@ int flush_open(const struct changeset *changeset, int layer_fd, int device_fd, s
 		return fail_errno(err, "open the layer in %s", changeset->path);
 	if (device_fd >= 0 && (fds->device = fcntl(device_fd, F_DUPFD_CLOEXEC, 0)) < 0)
 		return fail_errno(err, "hold the loop device");
-	if (changeset_has_image(changeset->record) &&
-	    (fds->image = open_entry(changeset->fd, CHANGESET_IMAGE, O_RDONLY)) < 0)
+	if (!changeset_has_image(changeset->record))
+		return 0;
+	if ((fds->image = open_entry(changeset->fd, CHANGESET_IMAGE, O_RDONLY)) < 0)
 		return fail_errno(err, "open %s/%s", changeset->path, CHANGESET_IMAGE);
+	if ((fds->baseline = open_entry(changeset->fd, CHANGESET_BASELINE, O_RDONLY)) < 0)
+		return fail_errno(err, "open %s/%s", changeset->path, CHANGESET_BASELINE);
 	return 0;
 }
 
@@ -38,6 +41,7 @@ void flush_close(struct flush_fds *fds)
 	fd_close(&fds->layer);
 	fd_close(&fds->device);
 	fd_close(&fds->image);
+	fd_close(&fds->baseline);
 }
 
 int flush_mark(const struct changeset *changeset, const struct flush_fds *fds, struct error *err)
@@ -67,7 +71,8 @@ static int sync_levels(const struct flush_fds *fds)
 		return -1;
 	if (fds->image < 0)
 		return 0;
-	if (fsetxattr(fds->layer, "user.runa.flushed", "y", 1, 0) < 0 || fsync(fds->layer) < 0)
+	if (fsetxattr(fds->layer, "user.runa.flushed", "y", 1, 0) < 0 || fsync(fds->layer) < 0 ||
+	    fsync(fds->baseline) < 0)
 		return -1;
 	return fds->device >= 0 && fsync(fds->device) < 0 ? -1 : fsync(fds->image);
 }

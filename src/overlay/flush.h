@@ -11,16 +11,16 @@
 
 /*
  * fsync and syncfs report the writeback errors since their descriptor was opened, whoever else has seen them,
- * and any earlier one that nobody has seen. So these are opened before the sandbox starts. The last two are
- * -1 unless the layer is in an image.
+ * and any earlier one that nobody has seen. So these are opened before the sandbox starts. The last three are
+ * -1 unless the layer is in an image, whose first baseline is written without fsync.
  */
 struct flush_fds {
-	int layer, device, image;
+	int layer, device, image, baseline;
 };
 
 #define FLUSH_FDS_NONE                                                                                       \
 	{                                                                                                    \
-		-1, -1, -1                                                                                   \
+		-1, -1, -1, -1                                                                               \
 	}
 #define autoflush __attribute__((cleanup(flush_close)))
 

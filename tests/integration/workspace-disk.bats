@@ -198,12 +198,13 @@ many_directories() {
 	run traced 'cat data'
 	assert_output old
 	_no_loop_device
-	refute grep -E 'syncfs|/image>' trace
+	refute grep -E 'syncfs|/(image|baseline)>' trace
 	assert_tree "$before"
 	assert_nothing_held
 
 	traced 'echo new >data'
 	grep -q '/image>' trace
+	grep -q '/baseline>' trace
 	assert_equal "$(<"$WS/data")" new
 }
 
