@@ -22,6 +22,7 @@
 #include "proxy/name_service.h"
 
 #define LOOKUP_NAME "the process for lookups"
+#define FORK_RETRY_MS 100
 
 /* Files can only be read. */
 static const struct helper_rule worker_calls[] = {
@@ -138,6 +139,17 @@ static int on_worker_exit(struct loop_watch *watch, struct error *err)
 	return --starter->alive == 0;
 }
 
+/* A limit on processes may make fork fail only for a while. With no worker, the proxy would end for good. */
+static pid_t spawn_worker(const struct starter *starter, const struct helper *helper, struct error *err)
+{
+	pid_t pid;
+
+	do
+		pid = helper_spawn_async(helper, NULL, err);
+	while (pid < 0 && !starter->alive && fd_wait(starter->worker.channel, 0, FORK_RETRY_MS) == 0);
+	return pid;
+}
+
 /* A worker that cannot be confined exits before it has read a question. */
 static void start_workers(struct starter *starter, struct loop *loop, struct error *err)
 {
@@ -152,7 +164,7 @@ static void start_workers(struct starter *starter, struct loop *loop, struct err
 	};
 
 	while (starter->alive < starter->wanted) {
-		pid_t pid = helper_spawn_async(&helper, NULL, err);
+		pid_t pid = spawn_worker(starter, &helper, err);
 		int pidfd = pid < 0 ? -1 : process_open(pid);
 
 		if (pidfd < 0)

@@ -187,6 +187,30 @@ has_every_lookup() {
 	as_each_caller after_a_lookup
 }
 
+# bats test_tags=host-only
+@test "a first lookup that meets a limit on processes waits for room, and the proxy lives on" {
+	local pid starter='' full=$RUNA_TEST_CGROUP/$TEST_ID-full
+	require cgroupfs-driver
+	be_caller root
+	echo '127.0.0.1 localhost site.test' | install -m 644 /dev/stdin hosts
+	mount --bind hosts /etc/hosts
+	defer umount /etc/hosts
+	call sandbox --detach --name job --allow-host site.test:7000
+	for pid in $(pgrep -x runa-lookups); do
+		if [[ /proc/$pid/exe -ef $RUNA ]]; then starter=$pid; fi
+	done
+	[[ $starter ]]
+	make_cgroup "$full"
+	echo 1 >"$(cgroup_dir pids "$full")/pids.max"
+	echo "$starter" >"$(cgroup_dir pids "$full")/cgroup.procs"
+
+	background call exec job bash -c 'cat </dev/tcp/site.test/7000; true'
+	wait_until grep -q '^max [1-9]' "$(cgroup_dir pids "$full")/pids.events"
+	echo max >"$(cgroup_dir pids "$full")/pids.max"
+	wait "$BACKGROUND_PID"
+	wait_until has_every_lookup
+}
+
 @test "the proxy is confined before start too, and so is the watchdog of an exec" {
 	CALLER=root
 	echo '{"version": 1, "default": "net", "profiles": {"net": {"extends": "agent", "allowHosts": ["site.test"]}}}' >policy.json
