@@ -101,14 +101,17 @@ static int start_watchdog(void *context, struct error *err)
 		                                   &no_log,
 		                                   &no_message };
 
-	if (watchdog_start_async(&supervised, &call->watchdog, err) < 0)
-		return -1;
-	return watchdog_set_deadline(call->watchdog.lifeline, call->options.deadline_ms, err);
+	return watchdog_start_async(&supervised, &call->watchdog, err);
 }
 
+/* In this order, since a watchdog that could not confine itself has exited, and only its reply says why. */
 static int await_watchdog(void *context, struct error *err)
 {
-	return watchdog_await(&((struct exec_call *)context)->watchdog, err);
+	struct exec_call *call = context;
+
+	if (watchdog_await(&call->watchdog, err) < 0)
+		return -1;
+	return watchdog_set_deadline(call->watchdog.lifeline, call->options.deadline_ms, err);
 }
 
 static int start(const struct command *command, uint64_t deadline_ms, struct error *err)
