@@ -215,7 +215,10 @@ int monitor_add_listener(struct monitor *monitor, int listener, const struct fil
 
 	if (feed) {
 		feed->listener = listener;
-		return seccomp_agent_send_listener(feed->channel, listener, filter, err);
+		if (seccomp_agent_send_listener(feed->channel, listener, filter, err) == 0)
+			return 0;
+		discard_feed(monitor, feed); /* or its agent would wait for as long as the container runs */
+		return -1;
 	}
 	feed = add_feed(monitor, listener, -1, tally);
 	feed->termination = termination && termination->fd >= 0 ? termination : NULL;
