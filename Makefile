@@ -38,8 +38,9 @@ endif
 
 include src/start.mk
 
-$(BUILD)/runa: $(START_OBJECTS) $(BUILD)/src/cli/main.o $(ARCHIVES)
-	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(DEP_LIBS)
+# The libraries come twice, so that what a start needs of them lies beside it.
+$(BUILD)/runa: $(START_OBJECTS) $(ARCHIVES)
+	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(START_OBJECTS) $(DEP_LIBS) $(ARCHIVES) $(DEP_LIBS)
 
 # The HTTP and TLS libraries are linked only here, so that a start that needs none of them loads none.
 $(BUILD)/runa-http: $(HTTP_SOURCES:%.c=$(BUILD)/%.o) $(ARCHIVES)

@@ -30,7 +30,7 @@ START_OBJECTS += $(call start_in,src/policy,egress pod policy_file ports profile
 	shares tighten tighten_devices tighten_host_devices tighten_limits tighten_mounts tighten_namespaces \
 	tighten_ports tighten_process tighten_scratch)
 START_OBJECTS += $(call start_in,src/proxy,sockets)
-START_OBJECTS += $(call start_in,src/rootfs,account cgroupfs cover dev exposure filesystem guarded host_devices \
+START_OBJECTS += $(call start_in,src/rootfs,account bind cgroupfs cover dev exposure filesystem guarded host_devices \
 	layers mask plan resolver root rootfs shared_root target tree trust)
 START_OBJECTS += $(call start_in,src/seccomp,filter_cache filter_key filter_rules seccomp)
 START_OBJECTS += $(call start_in,src/state,state_dir)

@@ -65,16 +65,19 @@ int ns_open(int dir_fd, const char *path, int flag, struct error *err)
 	return fd_take(&fd);
 }
 
-static int add_joined(struct ns_set *set, const struct kind *kind, const char *path, struct error *err)
+/* With is_other, the caller knows that it is not ours. To look ours up in /proc takes as long as to open it.
+ */
+static int add_joined(struct ns_set *set, const struct kind *kind, const char *path, bool is_other,
+                      struct error *err)
 {
 	autoclose int fd = ns_open(AT_FDCWD, path, kind->flag, err);
-	struct stat theirs, ours;
+	struct stat theirs, ours = { 0 };
 	char own_path[32];
 
 	if (fd < 0)
 		return -1;
 	snprintf(own_path, sizeof(own_path), "/proc/self/ns/%s", kind->file);
-	if (fstat(fd, &theirs) < 0 || stat(own_path, &ours) < 0)
+	if (fstat(fd, &theirs) < 0 || (!is_other && stat(own_path, &ours) < 0))
 		return fail_errno(err, "compare %s with %s", path, own_path);
 	if (theirs.st_ino == ours.st_ino)
 		return 0;
@@ -109,15 +112,17 @@ static int fill_set(pid_t pid, const struct oci_namespaces *namespaces, struct n
 		set->host |= kind->flag;
 	FOR_EACH (entry, *namespaces) {
 		const struct kind *kind = kind_named(entry->type);
+		const bool is_made = !entry->path;
 		char path[48];
 
 		if (!kind)
 			return fail(err, "namespace \"%s\" does not exist", entry->type);
 		snprintf(path, sizeof(path), "/proc/%d/ns/%s", pid, kind->file);
-		if (!pid && !entry->path) {
+		if (!pid && is_made) {
 			set->create |= kind->flag;
 			set->host &= ~kind->flag;
-		} else if (add_joined(set, kind, pid ? path : entry->path, err) < 0) {
+		} else if (add_joined(set, kind, pid ? path : entry->path,
+		                      is_made && kind->flag != CLONE_NEWUSER, err) < 0) {
 			return -1;
 		}
 	}
@@ -182,7 +187,8 @@ bool ns_leads_to_host(const struct oci_namespace *entry)
 	struct error ignored;
 
 	set.host = kind ? kind->flag : 0;
-	bool is_host = kind && entry->path && add_joined(&set, kind, entry->path, &ignored) == 0 && set.host;
+	bool is_host =
+		kind && entry->path && add_joined(&set, kind, entry->path, false, &ignored) == 0 && set.host;
 	ns_set_close(&set);
 	return is_host;
 }
