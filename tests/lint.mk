@@ -36,9 +36,11 @@ lint-javascript:
 lint-shell/%:
 	@shellcheck $*
 
-# Some warnings come only from the optimizer, so this is a full compile.
+# Some warnings come only from the optimizer, so this is a full compile. tests/run leaves those to the build of make
+# dist, which has -O2 -Werror too.
+LINT_COMPILE ?= -S -o /dev/null
 lint-c/%:
-	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -g0 -Werror -S -o /dev/null $*
+	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -g0 -Werror $(LINT_COMPILE) $*
 	@report=$$(clang-tidy --quiet $* -- -std=c11 $(ALL_CPPFLAGS) $(LINT_ANALYSER) 2>&1) || \
 		{ printf '%s\n' "$$report"; exit 1; }
 
