@@ -62,8 +62,9 @@ int flush_mark(const struct changeset *changeset, const struct flush_fds *fds, s
 
 /*
  * Each level keeps its own writeback errors: ext4 those of file data, the loop device those of metadata, and
- * the image file those of the store. An aborted ext4 journal shows in none of them, but makes fsetxattr fail.
- * The attribute is a user.* one, which needs no capability.
+ * the image file those of the store. A descriptor that was opened late may see none of them. But fsetxattr
+ * and fsync then fail, since ext4 has aborted its journal or has gone read-only (image.c). The attribute is a
+ * user.* one, which needs no capability.
  */
 static int sync_levels(const struct flush_fds *fds)
 {

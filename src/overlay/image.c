@@ -84,7 +84,8 @@ static int fill_device(int device_fd, int blank_fd, off_t size, struct error *er
 
 /*
  * The loop device turns each barrier into an fsync of the image. Only the flush at the sandbox's end has to
- * last, and that makes its own.
+ * last, and that makes its own. With no journal to abort, errors=remount-ro is what lets flush_so_far see a
+ * failed write of metadata.
  */
 int image_create(int dir_fd, const char *name, int blank_fd, int *device_fd, struct error *err)
 {
@@ -98,7 +99,8 @@ int image_create(int dir_fd, const char *name, int blank_fd, int *device_fd, str
 	if (lock_image(fd, err) < 0 || (*device_fd = open_loop(&scratch, fd, &path, err)) < 0 ||
 	    fill_device(*device_fd, blank_fd, blank.st_size, err) < 0)
 		return -1;
-	return mount_device(&scratch, path, "noinit_itable,no_prefetch_block_bitmaps,nobarrier", err);
+	return mount_device(&scratch, path,
+	                    "noinit_itable,no_prefetch_block_bitmaps,nobarrier,errors=remount-ro", err);
 }
 
 static int open_image(int dir_fd, const char *name, struct error *err)

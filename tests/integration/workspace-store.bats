@@ -57,6 +57,20 @@ store_fills_up() {
 	store_fills_up 1G
 }
 
+@test "nor while the sandbox runs, if only inodes could not be written and the command has seen the error" {
+	be_caller root
+	small_disk "$RUNA_STORE" 60M
+	lasting --cow --disk 1G
+	call exec job sync -f .
+	fill "$RUNA_STORE"
+	call exec job sh -c 'touch $(seq 100); sync -f .; sync -f .; true' 2>/dev/null
+	rm "$RUNA_STORE/filler"
+	run call commit --keep job
+	assert_error 'a write to the store failed'
+	assert_tree "$before"
+	call delete --force job
+}
+
 @test "a store that is too small fails the sandbox, and delete needs no free space" {
 	be_caller root
 	small_disk "$RUNA_STORE" 20M
