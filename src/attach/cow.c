@@ -364,6 +364,8 @@ int cow_conclude(struct container *container, bool failed, struct report *report
 		result = changeset.record->apply_at_exit && !failed
 		                 ? apply_when_due(container, &changeset, err)
 		                 : keep(container, &changeset, err);
+	if (result < 0 && changeset.record)
+		lister_end(&changeset);
 	if (changeset.record ? result == 0 || err->kind != ERROR_CHANGES_LOST : changeset.fd < 0) {
 		report->held_id = container->id;
 		report->changeset = container->record->changeset;

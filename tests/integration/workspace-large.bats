@@ -136,6 +136,16 @@ assert_doubts() {
 	done
 }
 
+@test "the lister ends with a foreground runa whose changes could not be applied" {
+	be_caller root
+	pad
+	mkdir "$WS/d"
+	run sandbox --workspace "$WS" --disk 8M --name job --rw "$WS/d:/host" -c 'echo host >/host/f; echo new >d/f'
+	assert_failure 125
+	assert_equal "$(find "$RUNA_STORE" -name listing)" ''
+	call delete job
+}
+
 # exchanged MOUNT_ARG...: XFS leaves the ctimes of both files as they were.
 exchanged() {
 	mount "$@" "$WS"
