@@ -34,6 +34,13 @@ static void division_close(struct division *division)
 
 #define autodivision __attribute__((cleanup(division_close)))
 
+/* Once all that a fork has removed from a directory is applied, the rest need not keep the directory. */
+static void release_directories(const struct inventory *tree, const bool *chosen)
+{
+	FOR_EACH (node, *tree)
+		(*node)->stays &= !chosen[(*node)->index];
+}
+
 static int divide(const struct changeset *changeset, int upper_fd, const struct selection *selection,
                   struct division *division, struct error *err)
 {
@@ -46,6 +53,8 @@ static int divide(const struct changeset *changeset, int upper_fd, const struct 
 	const bool *chosen = selection_mark(changeset->arena, selection, tree, err);
 	if (!chosen)
 		return -1;
+	if (selection->excludes.len == 0)
+		release_directories(tree, chosen);
 	division->rest = split_rest(changeset->arena, tree, chosen);
 	return split_chosen(changeset->arena, tree, chosen, &division->chosen, err);
 }

@@ -98,6 +98,21 @@ parent_first() {
 	every_way parent_first
 }
 
+emptied_directory() {
+	finished_job 'echo parent >other/added'
+	fork_of job fork --detach
+	inside 'rm other/added' fork
+	call commit --keep fork
+	call snapshot fork
+	on_host 'rm other/three; rmdir other'
+	call rollback fork s1
+	inside 'test ! -e other' fork
+}
+
+@test "once a fork is committed, it holds on to no directory from which it removed an inherited file" {
+	each_caller_way emptied_directory
+}
+
 host_edit() {
 	finished_job "$BASE"
 	on_host 'echo host >edited'
