@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <linux/sched.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -220,6 +221,21 @@ static int spawn_by_vfork(const struct spawn_args *args, struct child *child, st
 	return pid < 0 ? -1 : 0;
 }
 
+/*
+ * A scheduler that packs tasks queues a new child behind its parent, and the two then take turns. The child
+ * resets its affinity once it is in its cgroup. A failure, as with a single CPU, costs only that time.
+ */
+static void move_to_another_cpu(pid_t pid)
+{
+	int own = sched_getcpu();
+	cpu_set_t others;
+
+	if (own < 0 || sched_getaffinity(0, sizeof(others), &others) < 0)
+		return;
+	CPU_CLR((unsigned)own, &others);
+	sched_setaffinity(pid, sizeof(others), &others);
+}
+
 static int spawn_directly(const struct spawn_args *args, struct child *child, struct error *err)
 {
 	pid_t pid = clone_child(args, 0, child->channel, err);
@@ -228,6 +244,8 @@ static int spawn_directly(const struct spawn_args *args, struct child *child, st
 	if (pid < 0)
 		return -1;
 	child->pid = pid;
+	if (args->early)
+		move_to_another_cpu(pid);
 	return 0;
 }
 

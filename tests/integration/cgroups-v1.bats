@@ -48,7 +48,8 @@ check_create_and_start() {
 @test "run is held to its limits, in a cgroup namespace that is rooted at its cgroup" {
 	use_profile none
 	edit_config '.linux.resources.pids.limit = 10 | .linux.namespaces += [{type: "cgroup"}]'
-	run_sh 'grep :pids: /proc/self/cgroup; ip -o link; probe fork 20'
+	run_sh 'grep :pids: /proc/self/cgroup; ip -o link; grep Cpus_allowed_list /proc/self/status; probe fork 20'
+	assert_line "$(grep Cpus_allowed_list /proc/self/status)"
 	assert_line --regexp ':pids:/$'
 	assert_line --partial LOOPBACK,UP
 	assert_line --regexp '^forked [89]$'
