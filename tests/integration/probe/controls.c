@@ -63,18 +63,40 @@ static int is_null(const char *path)
 	return stat(path, &status) == 0 && S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
 }
 
+static int compare_rows(const void *one, const void *other)
+{
+	return strcmp(one, other);
+}
+
+/* Sorted, since the kernel lists them as they were made, and runa makes an overlay beside the others. */
+static void print_mounts(FILE *mounts)
+{
+	static char rows[256][544];
+	char line[4096], point[256], options[256];
+	size_t count = 0;
+
+	while (fgets(line, sizeof(line), mounts)) {
+		if (count == sizeof(rows) / sizeof(*rows))
+			die("too many mounts");
+		if (sscanf(line, "%*s %*s %*s %*s %255s %255s", point, options) == 2)
+			snprintf(rows[count++], sizeof(*rows), "mount %s %s%s", point,
+			         is_null(point) ? "null" : options,
+			         strstr(line, " shared:") ? " shared" : "");
+	}
+	qsort(rows, count, sizeof(*rows), compare_rows);
+	for (size_t i = 0; i < count; i++)
+		puts(rows[i]);
+}
+
 /* Without what differs between two containers of one bundle: mount ids, and the names of cgroups. */
 static void print_tables(void)
 {
 	FILE *mounts = fopen("/proc/self/mountinfo", "re"), *cgroups = fopen("/proc/self/cgroup", "re");
-	char line[4096], point[256], options[256];
+	char line[4096];
 
 	if (!mounts || !cgroups)
 		die("/proc/self");
-	while (fgets(line, sizeof(line), mounts))
-		if (sscanf(line, "%*s %*s %*s %*s %255s %255s", point, options) == 2)
-			printf("mount %s %s%s\n", point, is_null(point) ? "null" : options,
-			       strstr(line, " shared:") ? " shared" : "");
+	print_mounts(mounts);
 	while (fgets(line, sizeof(line), cgroups))
 		printf("cgroup %.*s\n", (int)strcspn(line, "/") + 2, line);
 	fclose(mounts);
