@@ -61,6 +61,17 @@ teardown() {
 
 TEST_ID=t$$x
 
+# In place of bats' own. After a test that ends at once, as by a skip, that may signal the countdown before it has set
+# its trap. The countdown's sleep is then left, and holds the file's output open for all of BATS_TEST_TIMEOUT.
+bats_abort_timeout_countdown() {
+	local sleeper='' tries
+	for ((tries = 0; tries < 200 && ${#sleeper} == 0; tries++)); do
+		read -r sleeper _ 2>/dev/null <"/proc/$1/task/$1/children" || :
+	done
+	kill -ABRT "$1" &>/dev/null || :
+	if [[ $sleeper ]]; then kill "$sleeper" &>/dev/null || :; fi
+}
+
 # A timeout that a test waits out. It must leave a busy machine the time to start the command.
 SHORT_TIMEOUT=3s
 if [[ ${RUNA_TEST_GUEST-} ]]; then SHORT_TIMEOUT=7s; fi
