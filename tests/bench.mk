@@ -1,4 +1,4 @@
-# make bench [CASES='run exec'] [ROUNDS=30] times runa beside its peers. It needs root, an idle machine and contrib/bootstrap bench.
+# make bench [CASES='run exec'] [ROUNDS=N] times runa beside its peers. It needs root, an idle machine and contrib/bootstrap bench.
 BENCH_CRUN = $(or $(RUNA_TEST_CACHE),/var/cache/runa-test)/crun
 
 # Static, since it stands for the least that a start can cost.

@@ -51,7 +51,7 @@ GROUPS = {"start-up": START_UP, **{name: [name] for name in CASES}}
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--rounds", type=int, help="by default 100 for the rows of start-up, and 30 for the others")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"start-up for the first rows, or some of: {' '.join(CASES)}")
     options = parser.parse_args()
     for name in set(options.cases) - set(GROUPS):
@@ -60,7 +60,7 @@ def main():
     heading()
     for group in options.cases or CASES:
         for name in GROUPS[group]:
-            CASES[name](options.rounds)
+            CASES[name](options.rounds or (100 if name in START_UP else 30))
 
 
 main()

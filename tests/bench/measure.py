@@ -1,6 +1,7 @@
 """Timing commands fairly, and printing the result."""
 
 import os
+import random
 import statistics
 import sys
 import time
@@ -34,11 +35,14 @@ def milliseconds(*commands, silent=False):
 
 
 def medians(rounds, contenders):
-    """Takes one sample of each contender in turn, so that a change in the machine's load touches all alike."""
+    """Takes one sample of each contender in turn, so that a change in the machine's load touches all alike.
+
+    The order is shuffled, since the kernel's clearing up after one contender slows the next.
+    """
     samples = {name: [] for name in contenders}
     for _ in range(WARM_UP + rounds):
-        for name, sample in contenders.items():
-            samples[name].append(sample())
+        for name in random.sample(list(contenders), len(contenders)):
+            samples[name].append(contenders[name]())
     return {name: statistics.median(values[WARM_UP:]) for name, values in samples.items()}
 
 
