@@ -11,6 +11,8 @@
 #include "base/file.h"
 #include "base/list.h"
 
+#define FIRST_ROWS 4
+
 /*
  * How full each kind of line may make the log, so that programs and requests leave room for denials, and
  * denials for the last line.
@@ -105,6 +107,20 @@ static void add_repeat(struct audit_log *log, struct audit_event *row, const str
 		audit_log_flush(log);
 }
 
+/* A call of runa logs a few events, and a supervisor many. Doubling would leave each old array in its arena.
+ */
+static void add_row(struct audit_log *log)
+{
+	struct audit_events *rows = &log->recent;
+
+	if (rows->len == 0)
+		rows->items = mem_array(log->arena, FIRST_ROWS, sizeof(*rows->items));
+	if (rows->len == FIRST_ROWS)
+		rows->items = memcpy(mem_array(log->arena, AUDIT_LOG_RECENT, sizeof(*rows->items)),
+		                     rows->items, FIRST_ROWS * sizeof(*rows->items));
+	rows->len++;
+}
+
 void audit_log_add(struct audit_log *log, const struct audit_event *event)
 {
 	struct error ignored;
@@ -127,7 +143,7 @@ void audit_log_add(struct audit_log *log, const struct audit_event *event)
 		return;
 	}
 	if (log->recent.len < AUDIT_LOG_RECENT)
-		LIST_APPEND(log->arena, log->recent, { 0 });
+		add_row(log);
 	row = &log->recent.items[log->seen++ % AUDIT_LOG_RECENT];
 	write_event(log, row);
 	*row = *event;
