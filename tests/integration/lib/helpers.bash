@@ -68,8 +68,8 @@ bats_abort_timeout_countdown() {
 	for ((tries = 0; tries < 200 && ${#sleeper} == 0; tries++)); do
 		read -r sleeper _ 2>/dev/null <"/proc/$1/task/$1/children" || :
 	done
-	kill -ABRT "$1" &>/dev/null || :
-	if [[ $sleeper ]]; then kill "$sleeper" &>/dev/null || :; fi
+	disown "$1" 2>/dev/null || :
+	kill -KILL "$1" ${sleeper:+"$sleeper"} &>/dev/null || :
 }
 
 # A timeout that a test waits out. It must leave a busy machine the time to start the command.
