@@ -217,7 +217,7 @@ short_of_room() {
 	fill "$RUNA_STORE" "$1"
 	capture call "${COMMAND[@]}"
 	echo "$output"
-	if ((status != 0)); then assert_output --regexp '[Nn]o space left|a write to the store failed'; fi
+	if ((status != 0)); then assert_output --regexp '[Nn]o space left|a write to the store failed|whether the store .* is full'; fi
 	(($1 > 0)) || assert_failure
 	rm "$RUNA_STORE/filler"
 	"after_$2"
