@@ -218,6 +218,15 @@ bool file_only_owner_writes(const struct stat *status, uid_t owner, mode_t toler
 	return status->st_uid == owner && !(status->st_mode & (S_IWGRP | S_IWOTH) & ~tolerated);
 }
 
+int file_open_private_directory(const char *path, uid_t owner)
+{
+	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status;
+
+	return fd >= 0 && fstat(fd, &status) == 0 && file_only_owner_writes(&status, owner, 0) ? fd_take(&fd)
+	                                                                                       : -1;
+}
+
 static int copy_range(int from, int to, off_t start, off_t end)
 {
 	if (lseek(to, start, SEEK_SET) < 0)

@@ -66,3 +66,7 @@ int file_copy_fd(int from, int to, size_t limit);
 
 /* Whether owner owns the file, and neither S_IWGRP nor S_IWOTH is set, unless it is in tolerated. */
 bool file_only_owner_writes(const struct stat *status, uid_t owner, mode_t tolerated);
+
+/* Opens a directory that is no symlink and that only owner can write, as a cache must be. Returns -1
+ * otherwise. */
+int file_open_private_directory(const char *path, uid_t owner);

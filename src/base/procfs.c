@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/fsmount.h"
 
 #define PROC_ROOT_INODE 1
@@ -54,4 +55,9 @@ int procfs_set(int proc_fd, const char *path, const char *value, struct error *e
 	if (fd < 0)
 		return -1;
 	return write(fd, value, strlen(value)) < 0 ? fail_errno(err, "write /proc/%s", path) : 0;
+}
+
+const char *procfs_boot_id(struct oci_arena *arena, struct error *err)
+{
+	return file_read(arena, AT_FDCWD, "/proc/sys/kernel/random/boot_id", PROCFS_MAX_BOOT_ID, NULL, err);
 }

@@ -76,14 +76,8 @@ static int format(struct oci_arena *arena, const char *command, uint64_t bytes, 
 /* The kernel will mount what is in there, so nobody else may have written it. */
 static int open_cache(const char *path)
 {
-	struct stat status;
-
 	mkdir(path, 0700);
-
-	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	return fd >= 0 && fstat(fd, &status) == 0 && file_only_owner_writes(&status, geteuid(), 0)
-	               ? fd_take(&fd)
-	               : -1;
+	return file_open_private_directory(path, geteuid());
 }
 
 /* O_TMPFILE and fsync, so that an entry gets its name only once it is whole. */

@@ -9,15 +9,9 @@
 
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/procfs.h"
 #include "base/text.h"
 #include "overlay/tree_walker.h"
-
-#define MAX_BOOT_ID 64
-
-static const char *read_boot_id(struct oci_arena *arena, struct error *err)
-{
-	return file_read(arena, AT_FDCWD, "/proc/sys/kernel/random/boot_id", MAX_BOOT_ID, NULL, err);
-}
 
 int flush_open(const struct changeset *changeset, int layer_fd, int device_fd, struct flush_fds *fds,
                struct error *err)
@@ -46,7 +40,7 @@ void flush_close(struct flush_fds *fds)
 
 int flush_mark(const struct changeset *changeset, const struct flush_fds *fds, struct error *err)
 {
-	const char *boot_id = read_boot_id(changeset->arena, err);
+	const char *boot_id = procfs_boot_id(changeset->arena, err);
 
 	/*
 	 * A plain layer shares the store's filesystem. This syncfs consumes the writeback errors from before
@@ -140,8 +134,8 @@ static int flush_without_holder(const struct changeset *changeset, struct error 
 
 int flush_check(const struct changeset *changeset, bool has_holder, bool final, struct error *err)
 {
-	const char *marked_in =
-		file_read(changeset->arena, changeset->fd, CHANGESET_UNFLUSHED, MAX_BOOT_ID, NULL, err);
+	const char *marked_in = file_read(changeset->arena, changeset->fd, CHANGESET_UNFLUSHED,
+	                                  PROCFS_MAX_BOOT_ID, NULL, err);
 
 	if (!marked_in && err->errnum != ENOENT)
 		return fail_context(err, "%s", changeset->path);
@@ -152,7 +146,7 @@ int flush_check(const struct changeset *changeset, bool has_holder, bool final, 
 	if (has_holder)
 		return final ? fail(err, "the sandbox's processes are still running; end them first") : 0;
 
-	const char *boot_id = read_boot_id(changeset->arena, err);
+	const char *boot_id = procfs_boot_id(changeset->arena, err);
 	if (!boot_id)
 		return -1;
 	if (!text_equal(marked_in, boot_id))

@@ -1,18 +1,16 @@
 #include "overlay/start_time.h"
 
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/vfs.h>
 #include <time.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/list.h"
+#include "base/procfs.h"
 
 #define SECOND_NS 1000000000
-#define MAX_BOOT_ID 64
 
 /* Two ticks at HZ=100 are 20 ms. A longer lag means that the clock was set back. */
 #define PAUSE_NS 250000
@@ -55,8 +53,7 @@ static uint64_t read_boot_id(void)
 {
 	autoarena struct oci_arena scratch = { 0 };
 	struct error ignored;
-	const char *id =
-		file_read(&scratch, AT_FDCWD, "/proc/sys/kernel/random/boot_id", MAX_BOOT_ID, NULL, &ignored);
+	const char *id = procfs_boot_id(&scratch, &ignored);
 
 	return id ? hash_bytes(id, strlen(id)) : 0;
 }

@@ -40,14 +40,6 @@ static bool is_private(int fd, uid_t owner, struct stat *status)
 	return fd >= 0 && fstat(fd, status) == 0 && file_only_owner_writes(status, owner, 0);
 }
 
-static int open_directory(const char *path, uid_t owner)
-{
-	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	struct stat status;
-
-	return is_private(fd, owner, &status) ? fd_take(&fd) : -1;
-}
-
 static bool read_entry(struct oci_arena *arena, int fd, size_t size, const struct filter_key *key,
                        struct bpf_code *code)
 {
@@ -74,7 +66,7 @@ bool filter_cache_load(struct oci_arena *arena, const char *path, const struct f
                        struct bpf_code *code)
 {
 	const uid_t owner = geteuid();
-	autoclose int dir_fd = open_directory(path, owner);
+	autoclose int dir_fd = file_open_private_directory(path, owner);
 	struct stat status;
 
 	if (dir_fd < 0)
@@ -101,7 +93,7 @@ static int store(const char *path, const struct filter_key *key, const struct bp
 
 	if (made < 0)
 		return -1;
-	autoclose int dir_fd = open_directory(path, geteuid());
+	autoclose int dir_fd = file_open_private_directory(path, geteuid());
 	if (dir_fd < 0)
 		return fail(err, "%s is not a directory that only the caller can write", path);
 
